@@ -1,0 +1,1 @@
+"""Q-matrix learning, fitting, evaluation, drift and simulation."""

@@ -1,0 +1,1 @@
+"""The `mastery` command: options, progress, and the wiring of the other packages."""

@@ -1,0 +1,1 @@
+"""Student models, the model file and the tracker."""

@@ -1,0 +1,40 @@
+"""How numba kernels are compiled and where they are cached."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile a function on its first call. It releases the GIL, so threads can share the work."""
+    before = numba.config.CACHE_DIR
+    root = Path(before) if before else user_cache_path("mastery-tracker") / "kernels"
+    # numba checks only a kernel's own file, and would keep one whose callees have changed.
+    numba.config.CACHE_DIR = str(root / _digest(Path(inspect.getfile(function)).parent))
+    try:
+        jit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+        return cast(Function, jit(function))
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def in_place(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return compiled(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """Hash the kernels in a folder, with the student models' that any of them may call."""
+    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    kernels = [source for source in sources if __name__.encode() in source]
+    shared = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("kernels/*.py"))]
+    return hashlib.sha256(b"".join(kernels + shared)).hexdigest()[:16]

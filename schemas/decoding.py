@@ -1,0 +1,158 @@
+"""From a record's bytes to inputs. One bad element never costs the rest of its array."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from mastery.schemas import limits
+from mastery.schemas.erasure import CourseErasure, Erasure
+from mastery.schemas.errors import InputError
+from mastery.schemas.submission import Submission
+
+Input = Submission | Erasure | CourseErasure
+
+_TYPES: dict[str | None, type[Input]] = {
+    None: Submission,
+    "submission": Submission,
+    "erase": Erasure,
+    "restore": Erasure,
+    "erase_course": CourseErasure,
+    "restore_course": CourseErasure,
+}
+_UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
+_AT_FIELD = re.compile(r"(?P<problem>.*) - at `\$\.(?P<field>\w+).*`", re.DOTALL)
+_MISSING_FIELD = re.compile(r"Object missing required field `(?P<field>\w+)`")
+_SHOWN_CHARACTERS = 60
+
+_decode_submission = msgspec.json.Decoder(Submission).decode
+_decode_submissions = msgspec.json.Decoder(list[Submission]).decode
+_split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_pack = msgspec.msgpack.Encoder(enc_hook=lambda value: _plain(value)).encode
+_unpack: dict[type[Input], Callable[[bytes], Input]] = {
+    kind: msgspec.msgpack.Decoder(kind).decode for kind in set(_TYPES.values())
+}
+
+
+class Refusal(NamedTuple):
+    """Bytes that are no valid input, and why."""
+
+    reason: str
+    original: bytes
+
+
+def decode_record(value: bytes) -> Input | Refusal | list[Input | Refusal]:
+    """Decode one record. An array gives a list, with each element in its place."""
+    if len(value) <= limits.SUBMISSION_BYTES:
+        try:
+            if value[:1] == b"[":
+                return list(_decode_submissions(value))
+            return _decode_submission(value)
+        except _UNREADABLE:
+            pass
+    if value.lstrip()[:1] != b"[":
+        return _decode_element(value)
+    try:
+        elements = split_array(value)
+    except _UNREADABLE as error:
+        return Refusal(f"record: not valid JSON: {error}", value)
+    if len(elements) <= limits.SUBMISSIONS_IN_A_RECORD:
+        return [_decode_element(element) for element in elements]
+    reason = f"record: {len(elements):,} submissions, over {limits.SUBMISSIONS_IN_A_RECORD:,}"
+    withdrawals = [_decode_element(e) for e in elements if b"erase" in e or b"void" in e]
+    return [Refusal(reason, value), *filter(_withdraws, withdrawals)]
+
+
+def split_array(value: bytes) -> list[bytes]:
+    """Return the bytes of each element of a JSON array."""
+    try:
+        return [bytes(element) for element in _split_array(value)]
+    except msgspec.DecodeError:
+        # Python writes NaN, which is not JSON. It should cost only the element that holds it.
+        return [json.dumps(element).encode() for element in json.loads(value)]
+
+
+def validated(event: Input | Mapping[str, Any]) -> Input:
+    """Check an event made in Python as closely as one from a record, and return a clean copy."""
+    kind = type(event) if isinstance(event, Input) else _type_of(event)
+    try:
+        # Through MessagePack, which keeps a NaN where JSON would turn it into "ungraded".
+        return _unpack[kind](_pack(event))
+    except (msgspec.ValidationError, TypeError, OverflowError, UnicodeError) as error:
+        fields = msgspec.structs.asdict(event) if isinstance(event, Input) else event
+        raise InputError(_reason(str(error), fields)) from None
+
+
+def _decode_element(value: bytes) -> Input | Refusal:
+    if len(value) <= limits.SUBMISSION_BYTES:
+        try:
+            return _decode_submission(value)
+        except _UNREADABLE:
+            pass
+    try:
+        fields = json.loads(value)
+    except _UNREADABLE as error:
+        return Refusal(f"record: not valid JSON: {error}", value)
+    if not isinstance(fields, dict):
+        return Refusal(f"record: expected a JSON object, got {_shown(fields)}", value)
+    try:
+        event = validated(_known_fields(fields))
+    except (InputError, RecursionError) as error:
+        return Refusal(str(error), value)
+    if len(value) > limits.SUBMISSION_BYTES and not _withdraws(event):
+        largest = max(fields, key=lambda field: len(str(fields[field])))
+        size = f"{len(value):,} bytes, over the limit of {limits.SUBMISSION_BYTES:,}"
+        return Refusal(f"{_shown(largest)[1:-1]}: makes the submission {size}", value)
+    return event
+
+
+def _known_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Leave out what is ignored anyway, so that it cannot be the cause of a refusal."""
+    names = _type_of(fields).__struct_fields__
+    if fields.get("void") is True:
+        names = ("student", "course", "event_id", "revision", "void", "type")
+    return {name: fields[name] for name in names if name in fields}
+
+
+def _type_of(fields: Mapping[str, Any]) -> type[Input]:
+    name = fields.get("type")
+    if not isinstance(name, str | None) or name not in _TYPES:
+        known = ", ".join(filter(None, _TYPES))
+        raise InputError(f"type: expected one of {known}, got {_shown(name)}")
+    return _TYPES[name]
+
+
+def _withdraws(event: Input | Refusal) -> bool:
+    if isinstance(event, Submission):
+        return event.void
+    return not isinstance(event, Refusal) and event.type.startswith("erase")
+
+
+def _reason(message: str, fields: Mapping[str, Any]) -> str:
+    """Reword msgspec's message so that the field leads and the bad value is shown."""
+    if found := _MISSING_FIELD.fullmatch(message):
+        return f"{found['field']}: missing"
+    if found := _AT_FIELD.fullmatch(message):
+        field, problem = found["field"], found["problem"].replace("`", "")
+        return f"{field}: {problem[0].lower()}{problem[1:]}; given {_shown(fields.get(field))}"
+    for field, value in fields.items():
+        try:
+            _pack(value)
+        except (TypeError, OverflowError, UnicodeError):
+            return f"{field}: cannot be stored; given {_shown(value)}"
+    return message
+
+
+def _shown(value: object) -> str:
+    text = ascii(value)
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}...'"
+
+
+def _plain(value: Any) -> Any:
+    """Turn the scalars that come out of numpy and pandas into Python's own."""
+    for method in ("to_pydatetime", "item"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise TypeError(f"unsupported type {type(value).__name__}")

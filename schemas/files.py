@@ -1,0 +1,30 @@
+"""Output files are written whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mastery.schemas.errors import InputError
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft to write, which replaces `path` only if the block succeeds."""
+    target = Path(path)
+    if target.is_char_device() or target.is_fifo():
+        yield target
+        return
+    target = target.resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {target.parent}")
+    # The draft keeps the name's ending, from which writers take the format and the compression.
+    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        yield draft
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Kafka: the clients, the Faust worker and a local broker."""
