@@ -38,7 +38,7 @@ clean: ## Remove the environment and what was built
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java,pybkt]'
 	touch $@
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read a folder of links.

@@ -12,8 +12,37 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 # Name, where the function is, and its line in `mastery --help`.
-_COMMANDS: list[tuple[str, str, str]] = []
+_COMMANDS: list[tuple[str, str, str]] = [
+    ("demo", "demo:demo", "Run Kafka, a worker and a course's submissions on this machine."),
+    ("broker", "broker:broker", "Run a local single-node Apache Kafka on loopback."),
+    ("worker", "worker:worker", "Run a worker, which turns submissions into mastery events."),
+    ("send", "send:send", "Send a log's submissions to Kafka."),
+    ("watch", "watch:watch", "Print mastery events as JSON Lines."),
+    ("rejected", "rejected:rejected", "List the rejected records, or send them again."),
+    ("export", "export:export", "Back up the stored histories, erasures and models."),
+    ("track", "track:track", "Track mastery in a log, with no broker."),
+    ("simulate", "simulate:simulate", "Write a synthetic log with a known Q-matrix."),
+    ("train", "train:train", "Fit a model to a log."),
+    ("evaluate", "evaluate:evaluate", "Score a model's forecasts on a log."),
+    ("compare", "compare:compare", "Cross-validate each domain model with each student model."),
+    ("model show", "model_file:show", "Describe a model file."),
+    ("model export", "model_file:export", "Write a model's Q-matrix or its parameters."),
+    ("model import", "model_file:import_", "Make a model file from pyBKT's parameters."),
+    ("model publish", "model_versions:publish", "Publish a model to the workers."),
+    ("model list", "model_versions:list_", "List the published versions."),
+    (
+        "model rollback",
+        "model_versions:rollback",
+        "Publish an earlier version again, as a new one.",
+    ),
+    ("student export", "student_data:export", "Print all that is held on a student."),
+    ("student erase", "student_data:erase", "Erase a student."),
+    ("student restore", "student_data:restore", "Accept an erased student's submissions again."),
+    ("course erase", "course:erase", "Erase every student's record in a course."),
+    ("course restore", "course:restore", "Accept an erased course's submissions again."),
+]
 _GROUPS = {
+    "course": "Erase or restore a whole course.",
     "model": "Show, export, publish and roll back models.",
     "student": "Show, export or erase one student.",
 }

@@ -1,0 +1,1 @@
+"""Fitting BKT: our own EM, and pyBKT as an alternative."""

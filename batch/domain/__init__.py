@@ -1,0 +1,1 @@
+"""Learning a Q-matrix from responses."""

@@ -1,0 +1,1 @@
+"""Scoring models on students whom they were not fitted on."""

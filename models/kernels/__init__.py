@@ -1,0 +1,1 @@
+"""The compiled update rules, and the arrays that they work on."""

@@ -1,0 +1,1 @@
+"""Readers of logs and Q-matrices as platforms and people save them."""

@@ -1,0 +1,1 @@
+"""Faust on the batched path. Every use of Faust's or aiokafka's private parts is here."""

@@ -1,0 +1,1 @@
+"""A local Apache Kafka, run from its jars."""
