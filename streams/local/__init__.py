@@ -1,1 +1,6 @@
-"""A local Apache Kafka, run from its jars."""
+"""Apache Kafka on this machine, with neither Docker nor Maven."""
+
+from mastery.streams.local.broker import LocalBroker, LocalCluster
+from mastery.streams.local.runtime import KafkaRuntime, NoLocalKafkaError, kafka_runtime
+
+__all__ = ["KafkaRuntime", "LocalBroker", "LocalCluster", "NoLocalKafkaError", "kafka_runtime"]
