@@ -1,1 +1,18 @@
 """Q-matrix learning, fitting, evaluation, drift and simulation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mastery.batch.simulation import simulate
+
+__all__ = ["simulate"]
+
+# Each loads on first use, so that simulating a log does not import the training stack.
+_MODULES = {"simulate": "simulation"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
