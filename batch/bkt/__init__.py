@@ -1,1 +1,6 @@
-"""Fitting BKT: our own EM, and pyBKT as an alternative."""
+"""Fitting Bayesian Knowledge Tracing."""
+
+from mastery.batch.bkt.fit import fit_skills
+from mastery.batch.bkt.variant import VARIANTS, Variant
+
+__all__ = ["VARIANTS", "Variant", "fit_skills"]

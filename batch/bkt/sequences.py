@@ -1,0 +1,136 @@
+"""One skill's responses, laid out for EM."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mastery.models.compiled import compiled
+from mastery.schemas.mastery_event import GENERAL_SKILL
+
+Ints = NDArray[np.int32]
+QMatrix = Mapping[str, Sequence[str]]
+
+
+class Practice(NamedTuple):
+    """The responses that count toward one skill, grouped by student and in order."""
+
+    student: Ints
+    question: Ints
+    correct: NDArray[np.bool_]
+
+
+class Tree(NamedTuple):
+    """Students' sequences, in which those that begin alike share their first nodes.
+
+    Node 0 is the root, and stands for no response. Nodes come in order of depth, so that the
+    processor need not wait for one node's arithmetic before it starts on the next.
+    """
+
+    parent: Ints
+    rates: Ints
+    correct: NDArray[np.bool_]
+    passing: Ints
+    going_on: Ints
+
+
+class PracticeBySkill:
+    """Finds each skill's responses. A question that the Q-matrix lacks counts toward (general)."""
+
+    def __init__(self, responses: pd.DataFrame, q_matrix: QMatrix) -> None:
+        question = responses["question"].astype("category").cat
+        self.questions: list[str] = question.categories.tolist()
+        self._all = Practice(
+            responses["student"].astype("category").cat.codes.to_numpy(np.int32, copy=True),
+            question.codes.to_numpy(np.int32, copy=True),
+            responses["correct"].to_numpy(np.bool_, copy=True),
+        )
+        # Questions with the same skills form a kind, and the responses are sorted once, by kind.
+        kinds: dict[Sequence[str], int] = {}
+        kind_of = [
+            kinds.setdefault(tuple(q_matrix.get(name) or (GENERAL_SKILL,)), len(kinds))
+            for name in self.questions
+        ]
+        by_kind, ends = _sort_by(np.array(kind_of, np.int32)[self._all.question], len(kinds))
+        self._rows: dict[str, list[Ints]] = {
+            skill: [] for skills in dict.fromkeys(map(tuple, q_matrix.values())) for skill in skills
+        }
+        for skills, rows in zip(kinds, np.split(by_kind, ends)[:-1], strict=True):
+            for skill in skills if len(rows) else ():
+                self._rows.setdefault(skill, []).append(rows)
+
+    def sizes(self) -> dict[str, int]:
+        """Return each skill's number of responses, in the Q-matrix's order."""
+        return {skill: sum(map(len, parts)) for skill, parts in self._rows.items()}
+
+    def __getitem__(self, skill: str) -> Practice:
+        rows = np.concatenate([np.empty(0, np.int32), *self._rows[skill]])
+        rows.sort()
+        return Practice(*(column.take(rows) for column in self._all))
+
+
+def grow_tree(practice: Practice, rates: Ints | None = None) -> Tree:
+    """Lay out a skill's responses. `rates` gives each one's row of parameters, if they differ."""
+    rows = np.zeros(len(practice.correct), np.int32) if rates is None else rates
+    return Tree(*_grow(practice.student, rows, practice.correct))
+
+
+@compiled
+def _grow(
+    student: Ints, rates: Ints, correct: NDArray[np.bool_]
+) -> tuple[Ints, Ints, NDArray[np.bool_], Ints, Ints]:
+    most = len(student) + 1
+    parent, node_rates = np.zeros(most, np.int32), np.zeros(most, np.int32)
+    node_correct = np.zeros(most, np.bool_)
+    passing, going_on = np.zeros(most, np.int32), np.zeros(most, np.int32)
+    # A node remembers only its latest right and wrong child. A miss costs a node, and no more.
+    child = np.zeros(2 * most, np.int32)
+
+    # Each student still going has a next response, and a node that they have reached.
+    upcoming, reached = np.zeros(most, np.int32), np.zeros(most, np.int32)
+    going = 0
+    for row in range(len(student)):
+        if row == 0 or student[row] != student[row - 1]:
+            upcoming[going] = row
+            going += 1
+
+    nodes = 1
+    while going:
+        still_going = 0
+        for place in range(going):
+            row, above = upcoming[place], reached[place]
+            node = child[2 * above + correct[row]]
+            if node == 0 or node_rates[node] != rates[row]:
+                node = child[2 * above + correct[row]] = nodes
+                parent[node], node_rates[node], node_correct[node] = above, rates[row], correct[row]
+                nodes += 1
+            passing[node] += 1
+            going_on[above] += 1
+            if row + 1 < len(student) and student[row + 1] == student[row]:
+                upcoming[still_going], reached[still_going] = row + 1, node
+                still_going += 1
+        going = still_going
+    return (
+        parent[:nodes],
+        node_rates[:nodes],
+        node_correct[:nodes],
+        passing[:nodes],
+        going_on[:nodes],
+    )
+
+
+@compiled
+def _sort_by(keys: Ints, count: int) -> tuple[Ints, Ints]:
+    """Sort stably by counting. Return the order, and where each key's run ends in it."""
+    place = np.zeros(count + 1, np.int32)
+    for key in keys:
+        place[key + 1] += 1
+    for key in range(count):
+        place[key + 1] += place[key]
+    order = np.zeros(len(keys), np.int32)
+    for row in range(len(keys)):
+        order[place[keys[row]]] = row
+        place[keys[row]] += 1
+    return order, place[:count]

@@ -1,0 +1,63 @@
+"""What a model file says of its training. It has no student ids, times or machine details."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+Flag = Literal["thin", "unconverged", "bounded", "kept", "pooled"]
+
+
+class Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one skill's parameters rest on, and for a learned skill, its most typical questions."""
+
+    students: int
+    responses: int
+    flags: tuple[Flag, ...] = ()
+    typical_questions: tuple[str, ...] = ()
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    """How well one way of forecasting did. There is no AUC if all responses were alike."""
+
+    auc: float | None
+    log_loss: float
+    rmse: float
+    calibration_error: float
+
+
+class HeldOut(Struct, frozen=True, kw_only=True):
+    """Figures on students whom a trial fit did not see."""
+
+    students: int
+    responses: int
+    variants: dict[str, Figures]
+    baselines: dict[str, Figures]
+    beats_single_skill: bool
+
+
+class Change(Struct, frozen=True):
+    """A question whose skills are no longer those that the expert gave it."""
+
+    question: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class Training(Struct, frozen=True, kw_only=True):
+    """How a model was made. `domain` is `tags` if the log's own tags gave the Q-matrix."""
+
+    students: int
+    responses: int
+    domain: str
+    variant: str
+    fitter: str
+    seed: int
+    skills: dict[str, Evidence]
+    held_out: HeldOut | None = None
+    bic: dict[int, float] = field(default_factory=dict)
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def figures(self) -> Figures | None:
+        """The chosen variant's held-out figures, unless the log was too small to hold any out."""
+        return self.held_out.variants.get(self.variant) if self.held_out else None
