@@ -43,8 +43,8 @@ class PracticeBySkill:
         question = responses["question"].astype("category").cat
         self.questions: list[str] = question.categories.tolist()
         self._all = Practice(
-            responses["student"].astype("category").cat.codes.to_numpy(np.int32, copy=True),
-            question.codes.to_numpy(np.int32, copy=True),
+            responses["student"].astype("category").cat.codes.to_numpy().astype(np.int32),
+            question.codes.to_numpy().astype(np.int32),
             responses["correct"].to_numpy(np.bool_, copy=True),
         )
         # Questions with the same skills form a kind, and the responses are sorted once, by kind.
