@@ -96,7 +96,7 @@ def _decode_element(value: bytes) -> Input | Refusal:
     except _UNREADABLE as error:
         return Refusal(f"record: not valid JSON: {error}", value)
     if not isinstance(fields, dict):
-        return Refusal(f"record: expected a JSON object, got {_shown(fields)}", value)
+        return Refusal(f"record: expected a JSON object, got {shown(fields)}", value)
     try:
         event = validated(_known_fields(fields))
     except (InputError, RecursionError) as error:
@@ -104,7 +104,7 @@ def _decode_element(value: bytes) -> Input | Refusal:
     if len(value) > limits.SUBMISSION_BYTES and not _withdraws(event):
         largest = max(fields, key=lambda field: len(str(fields[field])))
         size = f"{len(value):,} bytes, over the limit of {limits.SUBMISSION_BYTES:,}"
-        return Refusal(f"{_shown(largest)[1:-1]}: makes the submission {size}", value)
+        return Refusal(f"{shown(largest)[1:-1]}: makes the submission {size}", value)
     return event
 
 
@@ -120,7 +120,7 @@ def _type_of(fields: Mapping[str, Any]) -> type[Input]:
     name = fields.get("type")
     if not isinstance(name, str | None) or name not in _TYPES:
         known = ", ".join(filter(None, _TYPES))
-        raise InputError(f"type: expected one of {known}, got {_shown(name)}")
+        raise InputError(f"type: expected one of {known}, got {shown(name)}")
     return _TYPES[name]
 
 
@@ -136,17 +136,18 @@ def _reason(message: str, fields: Mapping[str, Any]) -> str:
         return f"{found['field']}: missing"
     if found := _AT_FIELD.fullmatch(message):
         field, problem = found["field"], found["problem"].replace("`", "")
-        return f"{field}: {problem[0].lower()}{problem[1:]}; given {_shown(fields.get(field))}"
+        return f"{field}: {problem[0].lower()}{problem[1:]}; given {shown(fields.get(field))}"
     for field, value in fields.items():
         try:
             _pack(value)
         except (TypeError, OverflowError, UnicodeError):
-            return f"{field}: cannot be stored; given {_shown(value)}"
+            return f"{field}: cannot be stored; given {shown(value)}"
     return message
 
 
-def _shown(value: object) -> str:
-    text = ascii(value)
+def shown(value: object) -> str:
+    """Quote a user's value for a message: short, and with no control characters."""
+    text = repr(value)
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}...'"
 
 

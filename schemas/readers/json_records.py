@@ -1,0 +1,79 @@
+"""JSON and JSON Lines: objects, alone, in an array, or in an array that one object wraps."""
+
+import re
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from mastery.schemas.decoding import shown
+from mastery.schemas.errors import InputError
+from mastery.schemas.log_faults import Faults
+from mastery.schemas.readers.table import Table
+
+_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_WRAPPERS = ("statements", "submissions", "data", "events", "records", "rows", "results", "items")
+_MOST_KEYS = 20_000
+_UNREADABLE = (msgspec.DecodeError, RecursionError)
+
+_decode = msgspec.json.Decoder().decode
+
+
+def looks_like_json(text: str) -> bool:
+    """Tell JSON from a table whose title happens to start with a bracket."""
+    return _OPENING.match(text) is not None
+
+
+def read_json(text: str) -> Table:
+    """Read objects as rows. They are known by line in JSON Lines, and otherwise by count."""
+    try:
+        faults = Faults("object")
+        placed = list(enumerate(_unwrapped(_decode(text)), 1))
+    except _UNREADABLE as error:
+        faults = Faults("line")
+        placed = _lines(text, faults, error)
+    for place, value in placed:
+        if not isinstance(value, dict):
+            faults.add_rows([place], f"expected a JSON object, got {shown(value)}")
+    places = [place for place, value in placed if isinstance(value, dict)]
+    records = [value for _, value in placed if isinstance(value, dict)]
+    keys = list({key: None for record in records for key in record})
+    if len(keys) > _MOST_KEYS:
+        raise InputError(f"its objects have {len(keys):,} different keys, over {_MOST_KEYS:,}")
+    index = pd.Index(places, dtype=np.int64)
+    columns = {
+        key: pd.Series([record.get(key) for record in records], index, object) for key in keys
+    }
+    return Table(pd.DataFrame(columns, index=index), faults, records)
+
+
+def _lines(text: str, faults: Faults, whole: Exception) -> list[tuple[int, Any]]:
+    lines = text.split("\n")
+    if not any(
+        line.startswith(("{", "[")) and line.rstrip().endswith(("}", "]")) for line in lines
+    ):
+        at = re.search(r"byte (\d+)", str(whole))
+        number = text.encode().count(b"\n", 0, int(at[1]) if at else None) + 1
+        raise InputError(f"line {number}: not valid JSON: {whole}")
+    placed = []
+    broken: dict[str, list[int]] = {}
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                placed += [(number, value) for value in _unwrapped(_decode(line))]
+        except _UNREADABLE as error:
+            broken.setdefault(str(error), []).append(number)
+    for problem, numbers in broken.items():
+        faults.add_rows(numbers, f"not valid JSON: {problem}")
+    return placed
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    # A Caliper envelope stays whole, since its events may refer to the entities beside them.
+    if isinstance(value, dict) and "sensor" not in value and "student" not in value:
+        for key in _WRAPPERS:
+            inner = value.get(key)
+            if isinstance(inner, list) and all(isinstance(each, dict) for each in inner):
+                return inner
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,74 @@
+"""A file's cells under their headings, before anything is made of them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from statistics import median_high
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mastery.schemas.log_columns import plain
+from mastery.schemas.log_faults import Faults, Mask
+from mastery.schemas.readers.spreadsheet_text import unguarded
+
+ROWS_SEARCHED = 50
+
+
+@dataclass
+class Table:
+    """`cells` is indexed by line or row, as `faults` reports them."""
+
+    cells: pd.DataFrame
+    faults: Faults
+    records: list[dict[str, Any]] | None = None
+    widths: "pd.Series[int] | None" = None
+    notes: list[str] = field(default_factory=list)
+
+    def states(self, heading: str) -> Mask:
+        """Which rows have this cell at all, be it empty: a short row or a JSON object may not."""
+        if self.records is not None:
+            return np.array([heading in record for record in self.records], bool)
+        if self.widths is not None and heading in self.cells:
+            place = list(self.cells.columns).index(heading)
+            return np.asarray(self.widths[self.cells.index] > place)
+        return np.ones(len(self.cells), bool)
+
+
+def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, list[int]]:
+    """Find the header below any title: the first row with the most known names, and full width.
+
+    Returns its place, and a rank by which to compare it with another reading of the file.
+    """
+    widths = [1 + sum(bool(cell.strip()) for cell in row[1:]) for row in rows]
+    usual = median_high([width for width in widths if width > 1] or [1])
+    ranks = [
+        [len({plain(cell) for cell in row}.intersection(known)) * (width > 1), min(width, usual)]
+        if any(row)
+        else [0, 0]
+        for row, width in zip(rows, widths, strict=True)
+    ]
+    best = max(ranks, default=[0, 0])
+    return (ranks.index(best) if ranks else 0), best
+
+
+def tidy_cells(header: Sequence[str], columns: Sequence[Any], places: Any) -> pd.DataFrame:
+    """Make cells of Arrow arrays of text, less blank rows, blank columns and repeated headers."""
+    headings = unguarded(pa.array(header, pa.large_string())).to_pylist()
+    blank, repeated = np.ones(len(places), bool), np.ones(len(places), bool)
+    kept = []
+    for heading, column in zip(headings, columns, strict=True):
+        text = unguarded(column)
+        empty = np.asarray(pc.equal(text, ""))
+        blank &= empty
+        if repeated.any():
+            repeated &= np.asarray(pc.equal(pc.utf8_ltrim(text, "\ufeff"), heading))
+        if heading or not empty.all():
+            cells = pc.if_else(empty, None, text) if empty.any() else text
+            kept.append((heading, pd.array(cells, dtype="str")))
+    frame = pd.DataFrame(dict(enumerate(cells for _, cells in kept)), index=places, copy=False)
+    frame.columns = pd.Index([heading for heading, _ in kept])
+    unwanted = blank | repeated
+    return frame[~unwanted] if unwanted.any() else frame
