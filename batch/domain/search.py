@@ -1,0 +1,159 @@
+"""The search for a Q-matrix: restarts, refinement and the number of skills.
+
+Every start has its own seeded generator and ties go to the earliest, so threads change nothing.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Literal, TypeVar
+
+import numba
+import numpy as np
+
+from mastery.batch.domain import dina, hill_climbing, many_skills
+from mastery.batch.domain.als import als
+from mastery.batch.domain.answers import Answers, Cells
+from mastery.batch.domain.states import EXACT_SKILLS
+
+Method = Literal["hill-climbing", "als-hill-climbing", "dina"]
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+CLIMBS = 20
+TRIALS = 5
+TRIAL_STEPS = 6
+REDRAWS = 4
+# The search for k ends after this many values in a row fail to lower the BIC.
+PATIENCE = 2
+
+# Three nested samples: rival starts are tried on the first, the winner is fitted on the second,
+# and the third places the questions that are too rare for those.
+TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION = 60_000, 200
+FIT_ANSWERS = 400_000
+PLACING_ANSWERS_A_QUESTION, PLACING_STEPS = 2_000, 4
+
+
+class Search:
+    """Learns Q-matrices from a table of placeable answers, and remembers what methods share."""
+
+    def __init__(self, answers: Answers, *, seed: int = 0, threads: int | None = None) -> None:
+        self.answers, self.seed = answers, seed
+        self.threads = threads or numba.config.NUMBA_NUM_THREADS
+        self.sample = answers.sample(FIT_ANSWERS)
+        wanted = max(TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION * self.sample.questions)
+        self.trial = self.sample.sample(wanted)
+        self._words = hill_climbing.pack(self.sample)
+        self._climbs: dict[int, list[Cells]] = {}
+        self._fits: dict[int, dina.Fit] = {}
+
+    def learn(self, method: Method, skills: int) -> Cells:
+        """Return a method's Q-matrix, with a row for each question of `self.answers`."""
+        cells = self.fit(skills).cells if method == "dina" else self.climbs(skills)[0]
+        if self.sample is not self.answers:
+            cells = self._placing.rows_from(self.sample, cells)
+            if method == "dina":
+                place = dina.dina if skills <= EXACT_SKILLS else many_skills.fit
+                cells = place(self._placing, cells, PLACING_STEPS).cells
+            else:
+                words = hill_climbing.pack(self._placing)
+                cells = _climb(self._placing, words, cells, PLACING_STEPS).cells
+        return als(self._placing, cells) if method == "als-hill-climbing" else cells
+
+    def bics(self, progress: Callable[[str], None] | None = None) -> dict[int, float]:
+        """Return the BIC of DINA's fit with 1, 2, ... skills, until more stop helping."""
+        bics: dict[int, float] = {}
+        for skills in range(1, min(EXACT_SKILLS, self.sample.questions) + 1):
+            if progress:
+                progress(f"Learning a Q-matrix with k = {skills}")
+            bics[skills] = dina.bic(self.sample, self.fit(skills))
+            if skills - min(bics, key=bics.__getitem__) >= PATIENCE:
+                break
+        return bics
+
+    def climbs(self, skills: int) -> list[Cells]:
+        """Climb from random Q-matrices, and return the different results, best first."""
+
+        def run(number: int) -> hill_climbing.Climb:
+            random = np.random.default_rng([self.seed, skills, number])
+            start = random.random((self.sample.questions, skills)) < 1.5 / skills
+            return _climb(self.sample, self._words, start, hill_climbing.STEPS)
+
+        if skills not in self._climbs:
+            climbs = self._map(run, range(CLIMBS if skills > 1 else 1))
+            self._climbs[skills] = _different(
+                c.cells for c in sorted(climbs, key=lambda c: c.error)
+            )
+        return self._climbs[skills]
+
+    def fit(self, skills: int) -> dina.Fit:
+        """Refine the best climbs by ALS and DINA, then try the likeliest with skills redrawn."""
+        if skills not in self._fits:
+            starts = [self.trial.rows_from(self.sample, c) for c in self.climbs(skills)[:TRIALS]]
+            fits = self._map(self._try, starts)
+            best = max(fits, key=lambda fit: fit.merit)
+            # Where most starts end in one place, there is no better one nearby.
+            if sum(_key(fit.cells) == _key(best.cells) for fit in fits) * 2 <= len(fits):
+                best = self._redraw(best)
+            self._fits[skills] = _settle(
+                self.sample, self.sample.rows_from(self.trial, best.cells), dina.STEPS
+            )
+        return self._fits[skills]
+
+    def _redraw(self, best: dina.Fit) -> dina.Fit:
+        """A poor optimum has two skills as one and another to spare, so redraw the spare one."""
+        questions, skills = best.cells.shape
+        random = np.random.default_rng([self.seed, skills, CLIMBS])
+        for _ in range(REDRAWS // 2):
+            starts = [best.cells.copy(), best.cells.copy()]
+            for start, spare in zip(starts, _spare_first(best.cells), strict=False):
+                start[:, spare] = random.random(questions) < 1.5 / skills
+            best = max([best, *self._map(self._try, starts)], key=lambda fit: fit.merit)
+        return best
+
+    def _try(self, start: Cells) -> dina.Fit:
+        return _settle(self.trial, als(self.trial, start), TRIAL_STEPS)
+
+    @cached_property
+    def _placing(self) -> Answers:
+        if self.sample is self.answers:
+            return self.answers
+        return self.answers.covering(PLACING_ANSWERS_A_QUESTION)
+
+    def _map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(work, tasks))
+
+
+def _climb(
+    answers: Answers, words: hill_climbing.Words, start: Cells, steps: int
+) -> hill_climbing.Climb:
+    if start.shape[1] > EXACT_SKILLS:
+        return many_skills.climb(answers, start, min(steps, many_skills.STEPS))
+    return hill_climbing.climb(answers, words, start, steps)
+
+
+def _settle(answers: Answers, start: Cells, steps: int) -> dina.Fit:
+    if start.shape[1] > EXACT_SKILLS:
+        return many_skills.fit(answers, start, steps)
+    return dina.settle(answers, start, steps)
+
+
+def _spare_first(cells: Cells) -> list[int]:
+    """Order skills by the number of questions that they have outside their most similar skill."""
+    shared = cells.T.astype(np.intp) @ cells
+    sizes = shared.diagonal().copy()
+    np.fill_diagonal(shared, 0)
+    return [int(skill) for skill in np.argsort(sizes - shared.max(axis=1), kind="stable")]
+
+
+def _key(cells: Cells) -> tuple[bytes, ...]:
+    """Q-matrices that differ only in the order of their skills have the same key."""
+    return tuple(sorted(column.tobytes() for column in cells.T))
+
+
+def _different(matrices: Iterable[Cells]) -> list[Cells]:
+    found: dict[tuple[bytes, ...], Cells] = {}
+    for cells in matrices:
+        found.setdefault(_key(cells), cells)
+    return list(found.values())
