@@ -1,5 +1,6 @@
 """First contact with Kafka, and its clients' errors as one line that says what to mend."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from kafka import KafkaAdminClient
 from kafka import errors as kafka_errors
 from kafka.net import KafkaConnectionManager, NetworkSelector
+from kafka.protocol.metadata import MetadataRequest
 
 from mastery.schemas.errors import MasteryError
 from mastery.streams.connection import Connection
@@ -26,18 +28,21 @@ def reach(connection: Connection) -> None:
     network = NetworkSelector()
     connections = KafkaConnectionManager(network, **connection.kafka_python())
 
-    async def attempt() -> list[Exception]:
+    async def attempt() -> list[MasteryError]:
         failures = []
         servers = connections.cluster.bootstrap_brokers()
         # All at once, so that several dead servers take no longer than one.
-        for opening in [
+        for link in [
             connections.get_connection(server.node_id, _CONNECT_MS, refresh_metadata_on_err=False)
             for server in servers
         ]:
             try:
-                await connections.wait_for(opening.init_future, _CONNECT_MS // len(servers))
+                await connections.wait_for(link.init_future, _CONNECT_MS // len(servers))
+                # A broker that wants a login hangs up only at the first real request.
+                await link.send_request(MetadataRequest(topics=[]), request_timeout_ms=_CONNECT_MS)
             except Exception as error:
-                failures.append(error)
+                greeted = link.broker_version_data is not None
+                failures.append(_diagnosis(connection, error, greeted))
             else:
                 return []
         return failures
@@ -48,8 +53,7 @@ def reach(connection: Connection) -> None:
         connections.close()
         network.close()
     if failures:
-        reasons = [_diagnosis(connection, failure) for failure in failures]
-        raise min(reasons, key=lambda reason: isinstance(reason, UnreachableError))
+        raise min(failures, key=lambda failure: isinstance(failure, UnreachableError))
 
 
 @contextmanager
@@ -61,7 +65,7 @@ def reporting(connection: Connection, doing: str) -> Iterator[None]:
         passing = isinstance(
             error, kafka_errors.KafkaTimeoutError | kafka_errors.KafkaConnectionError
         )
-        message = f"could not {doing} at {connection.broker}: {' '.join(str(error).split())}"
+        message = f"could not {doing} at {connection.broker}: {one_line(error)}"
         raise (UnreachableError if passing else MasteryError)(message) from error
 
 
@@ -73,17 +77,37 @@ def administer(connection: Connection, doing: str) -> Iterator[Any]:
         yield admin
 
 
-def _diagnosis(connection: Connection, error: Exception) -> MasteryError:
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _diagnosis(connection: Connection, error: Exception, greeted: bool) -> MasteryError:
+    """Name the likely cause. `greeted` tells whether the server had answered as Kafka does."""
     kafka = f"Kafka at {connection.broker}"
-    detail = " ".join(str(error).split()).removeprefix(f"{type(error).__name__}: ")
-    if isinstance(error, kafka_errors.UnsupportedSaslMechanismError):
-        return MasteryError(f"{kafka} does not take {connection.sasl_mechanism}: {detail}")
-    if isinstance(error, kafka_errors.SaslAuthenticationFailedError):
-        login = f"{connection.sasl_username!r} over {connection.sasl_mechanism}"
-        return MasteryError(f"{kafka} refused the user name or password of {login}")
-    if "CERTIFICATE_VERIFY_FAILED" in detail:
-        cause = detail.partition("verify failed: ")[2].partition(" (_ssl")[0]
+    detail = one_line(error).removeprefix(f"{type(error).__name__}: ")
+    if found := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", detail):
         return MasteryError(
-            f"{kafka} has a certificate that is not trusted ({cause}); see --tls-ca"
+            f"{kafka} has a certificate that is not trusted ({found[1]}); see --tls-ca"
+        )
+    timed_out = isinstance(
+        error, kafka_errors.KafkaTimeoutError | kafka_errors.RequestTimedOutError
+    )
+    # The broker hangs up as it refuses, and kafka-python may notice that before the reason.
+    if greeted and connection.sasl_username and not timed_out:
+        login = f"{connection.sasl_username!r} over {connection.sasl_mechanism}"
+        return MasteryError(
+            f"{kafka} refused the login of {login}: wrong password, or --sasl-mechanism"
+        )
+    if timed_out:
+        detail = "no answer"
+    elif greeted:
+        detail = "it hung up, and may expect a login; see --sasl-username"
+    elif "ECONNREFUSED" in detail:
+        detail = "nothing is listening there"
+    elif re.search("Handshake failed|Invalid frame|disconnected|reset|SSL", detail):
+        detail = (
+            "it hung up; it may not speak TLS, or may want a --tls-cert"
+            if connection.encrypted
+            else "it hung up; it may expect TLS (see --tls), or not be Kafka"
         )
     return UnreachableError(f"cannot reach {kafka}: {detail}")

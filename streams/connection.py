@@ -1,5 +1,6 @@
 """How to reach Kafka, and which topics are ours. Set once, for every client."""
 
+import logging
 import os
 import re
 import ssl
@@ -15,6 +16,8 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?", 
 _PREFIX = re.compile(r"[\w.-]{1,200}", re.ASCII)
 _DEFAULT_PORT = 9092
 _LAST_PORT = 65_535
+# At the debug level these print every request, and a PLAIN login is one.
+_WIRE_LOGGERS = ("kafka.protocol.parser", "kafka.net.connection", "aiokafka.conn")
 
 
 class Topics(NamedTuple):
@@ -121,6 +124,8 @@ class Connection:
             arguments["sasl_mechanism"] = self.sasl_mechanism
             arguments["sasl_plain_username"] = self.sasl_username
             arguments["sasl_plain_password"] = _Secret(self.sasl_password)
+            for logger in _WIRE_LOGGERS:
+                logging.getLogger(logger).setLevel(logging.INFO)
         return arguments
 
     def aiokafka(self) -> dict[str, Any]:

@@ -1,14 +1,19 @@
 """Creating a deployment's topics, and refusing ones of the wrong shape."""
 
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
 from kafka import errors as kafka_errors
 from kafka.admin import ConfigResource
 
 from mastery.schemas.errors import InputError, MasteryError
+from mastery.schemas.mastery_event import Key
+from mastery.schemas.placement import placement
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection, Topics
+from mastery.streams.reader import TopicReader
 from mastery.streams.topic_shapes import SHAPES, faults
 
 DEFAULT_PARTITIONS = 12
@@ -48,6 +53,7 @@ def ensure_topics(
     submissions = found[topics.submissions]
     count = len(submissions["partitions"])
     _check_partitions(topics, found, partitions or count)
+    _check_placement(connection, count)
     return Layout(count, str(submissions["topic_id"]))
 
 
@@ -133,12 +139,25 @@ def _pause(deadline: float) -> None:
 
 
 def _check_partitions(topics: Topics, found: dict[str, Any], expected: int) -> None:
-    for name, topic in found.items():
-        actual = len(topic["partitions"])
+    for name in filter(found.__contains__, topics):
+        actual = len(found[name]["partitions"])
         if name == topics.models and actual != 1:
             raise WrongShapeError(f"{name} has {actual} partitions, expected 1")
         if name != topics.models and actual != expected:
             raise repartitioned(f"{name} has {actual} partitions, expected {expected}")
+
+
+def _check_placement(connection: Connection, partitions: int) -> None:
+    """Catch partitions added to every topic alike: the oldest events are then out of place."""
+    topic = connection.topics.updates
+    with TopicReader(connection, topic, partitions) as reader:
+        oldest = {record.key: record.partition for record in reader.stored(sample=True)}
+    for key, partition in oldest.items():
+        with suppress(msgspec.DecodeError, TypeError):
+            if placement(msgspec.json.decode(key, type=Key).student) % partitions != partition:
+                raise repartitioned(
+                    f"{topic} has {partitions} partitions, but was written with fewer"
+                )
 
 
 def _check_settings(admin: Any, topics: Topics) -> None:

@@ -1,0 +1,50 @@
+"""`mastery send`."""
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
+from mastery.cli.log_options import LogOptions, LogPath
+from mastery.cli.output import Json, notes, print_json
+from mastery.streams.admin import reach
+from mastery.streams.producer import Producer
+
+
+def send(
+    log: LogPath,
+    /,
+    *,
+    json: Json = False,
+    kafka: ConnectionOptions = LOCAL_KAFKA,
+    reading: LogOptions | None = None,
+) -> None:
+    """Send a log's submissions to Kafka. Sending a log again counts nothing twice."""
+    connection = kafka.connection()
+    # Before the log is read, which can take a while.
+    reach(connection)
+    rows = (reading or LogOptions()).read(log)
+    submissions = rows[rows["type"].isna()]
+    courses = sorted(submissions["course"].unique())
+    bar = Progress(
+        "Sending",
+        BarColumn(),
+        MofNCompleteColumn(),
+        console=notes,
+        transient=True,
+        disable=not notes.is_terminal,
+    )
+    with bar, Producer(connection) as producer:
+        task = bar.add_task("", total=len(rows))
+        producer.send_log(rows, progress=lambda count: bar.advance(task, count))
+    topic, others = connection.topics.submissions, len(rows) - len(submissions)
+    if json:
+        print_json(
+            {
+                "topic": topic,
+                "submissions": len(submissions),
+                "erasures": others,
+                "courses": courses,
+            }
+        )
+    else:
+        erasures = f" and {others:,} erasures or restorations" if others else ""
+        print(f"Sent {len(submissions):,} submissions{erasures} to {topic}")

@@ -1,0 +1,93 @@
+import json
+from itertools import islice
+
+import msgspec
+import pytest
+
+from mastery.schemas import Deleted
+from mastery.streams import Consumer
+from mastery.streams.topics import ensure_topics
+from support.commands import mastery
+from support.updates import event_of, raw_records, write_updates
+
+EVENTS = [event_of("s1", sequence) for sequence in range(1, 7)]
+
+
+@pytest.fixture
+def connection(connection):
+    ensure_topics(connection, partitions=2)
+    return connection
+
+
+def read(connection, **options):
+    # A transaction's markers are written a moment after its commit returns.
+    with Consumer(connection, until_idle=0.3, **options) as consumer:
+        return list(consumer)
+
+
+def test_aborted_transactions_are_hidden_and_tombstones_shown(connection):
+    gone = Deleted("py101", "s1", "loops")
+    aborted = [event_of(f"aborted-{number}") for number in range(10)]
+    write_updates(
+        connection,
+        (aborted, "abort"),
+        (EVENTS[:3], "commit"),
+        (aborted, "abort"),
+        ([*EVENTS[3:], gone], "commit"),
+        (aborted, "abort"),
+    )
+    assert len(raw_records(connection, connection.topics.updates)) == 37
+    assert read(connection, from_start=True) == [*EVENTS, gone]
+
+
+def test_an_aborted_transaction_longer_than_a_fetch_is_hidden(connection):
+    large = [event_of("s1", sequence, skill="x" * 20_000) for sequence in range(70)]
+    write_updates(connection, (large, "abort"), (EVENTS, "commit"))
+    assert read(connection, from_start=True) == EVENTS
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_reading_starts_at_the_moment_the_consumer_is_made(connection, grouped):
+    write_updates(connection, (EVENTS[:2], "commit"))
+    assert read(connection, from_start=True) == EVENTS[:2]
+    with Consumer(connection, group=connection.prefix if grouped else None) as consumer:
+        write_updates(connection, (EVENTS[2:], "commit"))
+        assert list(islice(consumer, 4)) == EVENTS[2:]
+
+
+def test_a_group_gets_what_came_while_it_was_away(connection):
+    assert read(connection, group=connection.prefix) == []
+    write_updates(connection, (EVENTS, "commit"))
+    assert read(connection, group=connection.prefix) == EVENTS
+    assert read(connection, group=connection.prefix, from_start=True) == []
+
+
+def test_an_event_whose_handler_failed_comes_again_and_no_other(connection):
+    write_updates(connection, (EVENTS, "commit"))
+
+    def handle_until_the_third():
+        with Consumer(connection, group=connection.prefix, from_start=True) as consumer:
+            for event in consumer:
+                if event.sequence == 3:
+                    raise OSError("the database is down")
+
+    with pytest.raises(OSError, match="database"):
+        handle_until_the_third()
+    with Consumer(connection, group=connection.prefix) as consumer:
+        assert next(iter(consumer)) == EVENTS[2]
+        assert next(iter(consumer)) == EVENTS[3]
+        consumer.commit()
+    with Consumer(connection, group=connection.prefix) as consumer:
+        assert next(filter(None, consumer.batches())) == EVENTS[4:]
+    assert read(connection, group=connection.prefix) == EVENTS[4:]
+
+
+def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connection):
+    event = event_of("Zoë\n")
+    write_updates(connection, ([event, Deleted("py101", "Zoë\n", "loops")], "commit"))
+    kafka = ["--broker", connection.broker, "--prefix", connection.prefix]
+    lines = mastery("watch", *kafka, "--from-start", "--until-idle", 0.3).stdout.splitlines()
+    assert lines[0] == msgspec.json.encode(event).decode()
+    assert [json.loads(line) for line in lines[1:]] == [
+        {"course": "py101", "student": "Zoë\n", "skill": "loops", "deleted": True}
+    ]
