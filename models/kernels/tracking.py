@@ -1,0 +1,132 @@
+"""The kernels that Python calls. Each works through a list from `start`, and returns how far it
+got before the arrays needed to grow or the events needed to be taken out."""
+
+import math
+from typing import NamedTuple
+
+from mastery.models.compiled import in_place
+from mastery.models.kernels.cells import advance, cell_of, forecasts, rebuild
+from mastery.models.kernels.events import emit, emit_changes, emit_unchanged
+from mastery.models.kernels.history import CORRECTED, EXTENDED, UNTOUCHED, file_input
+from mastery.models.kernels.layout import (
+    CORRECTION,
+    ERASED,
+    MODEL,
+    NONE,
+    SUBMISSION,
+    TOO_EARLY,
+    TOO_FAR_AHEAD,
+    Array,
+    Record,
+    State,
+)
+
+# Past this many rows, a student's late events and corrections share one rebuild for each batch.
+_REBUILD_AT_ONCE = 1024
+
+
+class Bounds(NamedTuple):
+    """The limits on a submission's time, and on the length of a history."""
+
+    earliest: float
+    latest: float
+    most_rows: float
+
+
+@in_place
+def has_room(state: State, student: Record) -> bool:
+    """Whether the arrays can take the most that one student's next step could add."""
+    used, skills = state.used[0], len(state.before)
+    return bool(
+        used.rows < len(state.rows)
+        and used.tallies + student.rows < len(state.tallies)
+        and used.cells + skills <= len(state.cells)
+        and used.events + skills <= len(state.events)
+    )
+
+
+@in_place
+def take(state: State, inputs: Array, start: int, bounds: Bounds, filing_only: bool) -> int:
+    """File inputs and bring their students' cells up to date, or leave the students pending."""
+    for source in range(start, len(inputs)):
+        new = inputs[source]
+        if new.student == NONE:
+            new.result = ERASED
+            continue
+        student = state.students[new.student]
+        if not has_room(state, student):
+            return source
+        if not new.void and (new.time < bounds.earliest or new.time > bounds.latest):
+            new.result = TOO_EARLY if new.time < bounds.earliest else TOO_FAR_AHEAD
+            continue
+        if student.sequence == 0:
+            student.model = state.policy[0].model
+        filed = file_input(state, new, bounds.most_rows)
+        if filed == UNTOUCHED or filing_only:
+            continue
+        if filed == EXTENDED and student.pending == NONE:
+            _advance_and_emit(state, source, new.row)
+            continue
+        if student.pending == NONE or filed == CORRECTED:
+            student.cause = CORRECTION if filed == CORRECTED else SUBMISSION
+        student.pending = source
+        if student.rows > _REBUILD_AT_ONCE:
+            state.used[0].pending += 1
+        else:
+            _rebuild_and_emit(state, student, inputs)
+    return len(inputs)
+
+
+@in_place
+def settle(state: State, students: Array, start: int, inputs: Array) -> int:
+    """Rebuild students: for their pending input if `inputs` has it, else for a new model."""
+    for position in range(start, len(students)):
+        student = state.students[students[position]]
+        if not has_room(state, student):
+            return position
+        _rebuild_and_emit(state, student, inputs)
+    return len(students)
+
+
+@in_place
+def report(state: State, students: Array, start: int) -> int:
+    """Emit the students' cells as they stand."""
+    for position in range(start, len(students)):
+        student = state.students[students[position]]
+        if not has_room(state, student):
+            return position
+        emit_unchanged(state, student, int(NONE), int(MODEL), int(NONE))
+    return len(students)
+
+
+@in_place
+def _advance_and_emit(state: State, source: int, position: int) -> None:
+    row = state.rows[position]
+    if row.void:
+        return
+    student = state.students[row.student]
+    group, expected = student.group, forecasts(state, row)[2]
+    responding, touched, cause = advance(state, position), int(NONE), int(SUBMISSION)
+    if responding != NONE:
+        response = state.rows[responding]
+        touched, item = response.item, state.items[response.item]
+        if responding != position:
+            expected = math.nan
+        for link in state.links[item.first_link : item.end_link]:
+            cell = cell_of(state, row.student, link)
+            emit(state, cell, source, cause, int(response.response), expected)
+    if student.group != group:
+        # Or the student's other skills would stay in their old class.
+        emit_unchanged(state, student, source, cause, touched)
+
+
+@in_place
+def _rebuild_and_emit(state: State, student: Record, inputs: Array) -> None:
+    group = student.group
+    rebuild(state, student)
+    source, cause, correct = int(NONE), int(MODEL), int(NONE)
+    if len(inputs):
+        source, cause = student.pending, student.cause
+        correct = state.rows[inputs[source].row].response
+    emit_changes(state, student, source, cause, correct, cause == MODEL or student.group != group)
+    student.pending = NONE

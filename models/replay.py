@@ -1,0 +1,80 @@
+"""A log's responses, each with the forecasts that the tracker made before it: the training data."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from mastery.models.course import Course
+from mastery.models.frames import as_times, encode_rows
+from mastery.models.kernels.layout import NONE, UNGRADED, Array
+from mastery.models.kernels.tracing import STEP, trace
+from mastery.models.model import Model
+from mastery.models.tracker import Tracker
+from mastery.schemas.log import to_inputs
+
+_ROWS_IN_A_BATCH = 500_000
+
+
+def replay(log: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """Return one row for each response in one course's log, by student and then in time order.
+
+    `row` is the position in the log of its first attempt, `correct` its final value, and `ema`,
+    `nccr`, `bkt` and `expected` are the forecasts made before that attempt. The log's rows may
+    hold duplicates, corrections and erasures, as a stream would.
+    """
+    course, sources = file_log(log, model)
+    storage = course.storage
+    steps = np.zeros(len(sources), STEP)
+    for _ in storage.run(trace, np.fromiter(course.students.values(), np.int64), steps):
+        pass
+    rows = storage.state.rows[: len(sources)]
+    kept = np.flatnonzero((rows["response"] != NONE) & (rows["student"] != NONE))
+    students = rows["student"][kept]
+    kept = kept[np.argsort(students.astype(np.int64) << 32 | steps["order"][kept], kind="stable")]
+    questions = storage.state.items["question"][rows["item"][kept]]
+    return pd.DataFrame(
+        {
+            "row": sources[kept],
+            "student": _categorical(rows["student"][kept], course.students.names),
+            "question": _categorical(questions, course.catalog.questions.names),
+            "timestamp": as_times(rows["time"][kept]),
+            "correct": rows["response"][kept] == 1,
+            **{field: steps[field][kept] for field in STEP.names or () if field != "order"},
+        },
+        copy=False,
+    )
+
+
+def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
+    """Put a log into histories. Return them, and for each of their rows its position in the log."""
+    tracker = Tracker()
+    tracker.adopt(model, 1)
+    sources = np.zeros(len(log), np.int64)
+    erasures = np.flatnonzero(log["type"].notna())
+    cuts = np.unique(np.r_[erasures, erasures + 1, 0 : len(log) : _ROWS_IN_A_BATCH, len(log)])
+    for start, end in pairwise(cuts):
+        rows = log.iloc[start:end]
+        if pd.notna(rows["type"].iloc[0]):
+            # The log is one course's, whatever the model calls it.
+            tracker.apply_valid(list(to_inputs(rows.assign(course=_renamed(rows, model)))))
+            continue
+        course = tracker.course(model.course)
+        inputs = encode_rows(tracker, course, rows)
+        course.file(inputs, checked=False)
+        stored = np.flatnonzero((inputs["result"] <= UNGRADED) & ~inputs["void"])
+        sources[inputs["row"][stored]] = start + stored
+    course = tracker.course(model.course)
+    return course, sources[: course.storage.used["rows"]]
+
+
+def _renamed(rows: pd.DataFrame, model: Model) -> "pd.Series[str]":
+    return rows["course"].mask(rows["course"].notna(), model.course)
+
+
+def _categorical(codes: Array, names: list[str]) -> pd.Categorical:
+    used = np.flatnonzero(np.bincount(codes, minlength=len(names)))
+    recoded = np.zeros(len(names), np.int32)
+    recoded[used] = np.arange(len(used))
+    categories = pd.Index([names[code] for code in used.tolist()], dtype="str")
+    return pd.Categorical.from_codes(recoded[codes], categories)

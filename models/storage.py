@@ -1,0 +1,106 @@
+"""Owns one course's arrays, and grows them when a kernel runs out of room."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mastery.models.kernels import index
+from mastery.models.kernels.layout import (
+    CELL,
+    EVENT,
+    NONE,
+    ROW,
+    STUDENT,
+    TALLY,
+    UNTIMED,
+    USED,
+    Array,
+    State,
+)
+
+_GROWTH = 1.5
+_SLOTS_PER_RECORD = 1.4
+_MOST_SPARE_EVENTS = 16_384
+_SORT_LEVELS = 32
+_SLOTS_OF = {"rows": "row_slots", "cells": "cell_slots", "tallies": "tally_slots"}
+
+_NEW_STUDENT = np.zeros((), STUDENT)
+for _field in ("first_row", "last_row", "first_cell", "group", "pending"):
+    _NEW_STUDENT[_field] = NONE
+_NEW_STUDENT["latest"] = UNTIMED
+
+
+class Storage:
+    """The arrays of one course."""
+
+    def __init__(self, **model_arrays: Array) -> None:
+        self.state = State(
+            **model_arrays,
+            **{slots: np.zeros(1, np.int32) for slots in _SLOTS_OF.values()},
+            used=np.zeros(1, USED),
+            students=np.zeros(0, STUDENT),
+            rows=np.zeros(0, ROW),
+            cells=np.zeros(0, CELL),
+            tallies=np.zeros(0, TALLY),
+            events=np.zeros(0, EVENT),
+            runs=np.zeros(_SORT_LEVELS, np.int64),
+        )
+        self.used = self.state.used[0]
+
+    def use(self, **model_arrays: Array) -> None:
+        """Switch to another model's arrays, or to longer ones of the same model."""
+        self.state = self.state._replace(**model_arrays)
+
+    def hold_students(self, count: int) -> None:
+        """Make sure that there is a record for each of this many students."""
+        old = self.state.students
+        if count > len(old):
+            students = np.full(int(count * _GROWTH), _NEW_STUDENT)
+            students[: len(old)] = old
+            self.state = self.state._replace(students=students)
+
+    def run(self, kernel: Callable[..., int], work: Array, *arguments: Any) -> Iterator[Array]:
+        """Run a kernel through its work, and yield its events. Each yield overwrites the last."""
+        done = 0
+        while True:
+            done = kernel(self.state, work, done, *arguments)
+            if emitted := self.used["events"]:
+                self.used["events"] = 0
+                yield self.state.events[:emitted]
+            if done == len(work):
+                return
+            student = work[done]["student"] if work.dtype.names else work[done]
+            self._make_room(int(self.state.students[student]["rows"]), len(work) - done)
+
+    def scrub(self, student: int) -> None:
+        """Overwrite a student's records. Their number is never given out again."""
+        state = self.state
+        for records, first in ((state.rows, "first_row"), (state.cells, "first_cell")):
+            position = state.students[student][first]
+            while position != NONE:
+                following = records[position]["next"]
+                records[position] = 0
+                records[position]["student"] = NONE
+                position = following
+        state.students[student] = _NEW_STUDENT
+
+    def _make_room(self, student_rows: int, work_left: int) -> None:
+        skills = len(self.state.before)
+        self._grow("rows", 1)
+        self._grow("tallies", student_rows + 1)
+        self._grow("cells", skills)
+        events = skills + min(4 * work_left, _MOST_SPARE_EVENTS)
+        if len(self.state.events) < events:
+            self.state = self.state._replace(events=np.zeros(events, EVENT))
+
+    def _grow(self, name: str, spare: int) -> None:
+        old, used = getattr(self.state, name), int(self.used[name])
+        if used + spare <= len(old):
+            return
+        records = np.zeros(int((used + spare) * _GROWTH) + 16, old.dtype)
+        # As bytes, since numpy copies records one field at a time.
+        records[:used].view(np.uint8)[:] = old[:used].view(np.uint8)
+        slots = np.zeros(int(len(records) * _SLOTS_PER_RECORD), np.int32)
+        index.fill(slots, records, used)
+        self.state = self.state._replace(**{name: records, _SLOTS_OF[name]: slots})

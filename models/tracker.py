@@ -1,0 +1,245 @@
+"""The tracker: mastery as a function of each student's submissions and the current model."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mastery.models.catalog import Catalog
+from mastery.models.course import Course
+from mastery.models.erasures import Erasures
+from mastery.models.journal import Journal
+from mastery.models.kernels.layout import NONE, UNGRADED, Array
+from mastery.models.model import Model
+from mastery.models.results import Applied
+from mastery.schemas import CourseErasure, Erasure, InputError, MasteryEvent, Submission, limits
+from mastery.schemas.decoding import Input, validated
+from mastery.schemas.erasure import student_hash
+from mastery.schemas.mastery_event import Update
+from mastery.schemas.submission import DEFAULT_COURSE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NO_MODEL = Model()
+_TOO_MANY_COURSES = f"course: there are already {limits.COURSES:,} courses, which is the limit"
+
+
+class Tracker:
+    """Tracks each student's EMA, N-CCR and BKT state in each skill. Not for several threads.
+
+    >>> tracker = Tracker()
+    >>> [event] = tracker.update({"student": "s1", "question": "q1", "correct": True})
+    >>> event.skill, round(event.bkt, 6), event.expected
+    ('(general)', 0.726829, 0.41)
+    """
+
+    def __init__(
+        self,
+        *models: Model,
+        journal: Journal | None = None,
+        catalogs: defaultdict[str, Catalog] | None = None,
+    ) -> None:
+        """Start empty, with a model for each course that has one."""
+        self.courses: dict[str, Course] = {}
+        self.erasures = Erasures()
+        self._models: dict[str, tuple[Model, int]] = {}
+        self._journal = journal or Journal()
+        self._catalogs = defaultdict(Catalog) if catalogs is None else catalogs
+        self._stale: set[str] = set()
+        self._students_by_hash: dict[str, str] = {}
+        self._hashed: dict[str, int] = {}
+        for model in models:
+            self.set_model(model)
+
+    def update(self, event: Input | Mapping[str, Any]) -> list[Update]:
+        """Take one submission or erasure and return what changed. A refusal raises InputError."""
+        applied = self.apply_valid([validated(event)])
+        if applied.rejected:
+            raise InputError(applied.rejected[0].reason)
+        return applied.updates
+
+    def apply(self, events: Iterable[Input | Mapping[str, Any]]) -> Applied:
+        """Take a batch. A malformed event raises InputError before anything is applied."""
+        return self.apply_valid([validated(event) for event in events])
+
+    def apply_log(
+        self, log: "pd.DataFrame", on_updates: Callable[[list[Update]], object] | None = None
+    ) -> Applied:
+        """Take a log's rows. Updates are made only for `on_updates`, which gets them in batches."""
+        from mastery.models.frames import apply_log
+
+        return apply_log(self, log, on_updates)
+
+    def set_model(self, model: Model) -> list[Update]:
+        """Give the model's course its next version, and return every student's new mastery."""
+        self.adopt(model.checked(), self.model(model.course)[1] + 1)
+        return self.recompute()
+
+    def mastery(self, student: str, course: str = DEFAULT_COURSE) -> dict[str, MasteryEvent]:
+        """Return a student's state in each skill that they have practised."""
+        held = self.courses.get(course)
+        if held is None or student not in held.students:
+            return {}
+        events = held.updates(held.report([held.students[student]]))
+        return {event.skill: event for event in events if isinstance(event, MasteryEvent)}
+
+    def table(self) -> "pd.DataFrame":
+        """Return one row for each course, student and skill."""
+        from mastery.models.frames import mastery_table
+
+        return mastery_table(self)
+
+    def model(self, course: str = DEFAULT_COURSE) -> tuple[Model, int]:
+        """Return a course's model and its version, which is 0 until it has one."""
+        return self._models.get(course, (NO_MODEL, 0))
+
+    # What follows is for the worker, which decodes its own input and recomputes in the background.
+
+    def apply_valid(self, events: Sequence[Input]) -> Applied:
+        """Take a batch of events that are known to be well formed."""
+        applied = Applied()
+        runs: dict[str, list[int]] = {}
+        for position, event in enumerate(events):
+            if isinstance(event, Submission):
+                if event.event_id is None:
+                    event.event_id = secrets.token_hex(8)
+                if event.course in runs:
+                    runs[event.course].append(position)
+                else:
+                    runs[event.course] = [position]
+                continue
+            self._apply_runs(runs, events, applied)
+            runs = {}
+            self._apply_erasure(event, position, applied)
+        self._apply_runs(runs, events, applied)
+        return applied
+
+    def adopt(self, model: Model, version: int) -> None:
+        """Switch models. A student is recomputed when they next submit, or by `recompute`."""
+        self._models[model.course] = (model, version)
+        if model.course in self.courses:
+            self.courses[model.course].bind(model, version)
+            self._stale.add(model.course)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether some student may still be on an earlier model."""
+        return bool(self._stale)
+
+    def recompute(self, most_submissions: int | None = None) -> list[Update]:
+        """Bring students to the current model: all, or those who hold about so many submissions."""
+        updates: list[Update] = []
+        for name in sorted(self._stale):
+            course = self.courses[name]
+            stale = students = course.stale()
+            if most_submissions is not None:
+                held = np.cumsum(course.storage.state.students["rows"][stale])
+                students = stale[: np.searchsorted(held, most_submissions) + 1]
+            self._recompute(course, students, updates)
+            if len(students) == len(stale):
+                self._stale.remove(name)
+            if most_submissions is not None and len(students):
+                break
+        return updates
+
+    def course(self, name: str) -> Course:
+        """Return a course, which starts empty."""
+        if name not in self.courses:
+            self.courses[name] = Course(name, self._catalogs[name], *self.model(name))
+        return self.courses[name]
+
+    def admit(self, course: Course, student: str) -> int:
+        """Return a student's number, or NONE if they are erased."""
+        if student not in course.students and self.erasures.covers(student, course.name):
+            return NONE
+        return course.students[student]
+
+    def has_room_for(self, courses: Iterable[str]) -> bool:
+        """Whether the limit on courses allows those of these that are not held yet."""
+        unheld = sum(course not in self.courses for course in courses)
+        return not unheld or len(self.courses) + unheld <= limits.COURSES
+
+    def _apply_erasure(
+        self, event: Erasure | CourseErasure, position: int, applied: Applied
+    ) -> None:
+        """Erase or restore a student or a course."""
+        if isinstance(event, CourseErasure):
+            self._erase_course(event, applied)
+        else:
+            try:
+                self._erase_student(event, applied)
+            except InputError as error:
+                applied.reject(position, str(error))
+                return
+        applied.counts["applied"] += 1
+
+    def _apply_runs(self, runs: dict[str, list[int]], events: Sequence[Any], into: Applied) -> None:
+        for name, positions in runs.items():
+            if name not in self.courses and not self.has_room_for([name]):
+                for position in positions:
+                    if not events[position].void:
+                        into.reject(position, _TOO_MANY_COURSES)
+                positions = [position for position in positions if events[position].void]
+            if positions:
+                submissions = [events[position] for position in positions]
+                into.count(self._apply_run(self.course(name), submissions, into.updates), positions)
+
+    def _apply_run(
+        self, course: Course, submissions: list[Submission], updates: list[Update]
+    ) -> list[int]:
+        known = course.students.get
+        students = [known(s.student) or self.admit(course, s.student) for s in submissions]
+        if course.name in self._stale:
+            self._recompute(course, np.intersect1d(course.stale(), students), updates)
+        inputs = course.encode(students, submissions)
+        course.take(inputs, lambda events: updates.extend(course.updates(events, submissions)))
+        codes: list[int] = inputs["result"].tolist()
+        kept = compress(submissions, map(UNGRADED.__ge__, codes))
+        self._journal.accepted(course.name, kept, course.binding.version)
+        return codes
+
+    def _recompute(self, course: Course, students: Array, updates: list[Update]) -> None:
+        course.recompute(students, lambda events: updates.extend(course.updates(events)))
+        names = [course.students.names[student] for student in students.tolist()]
+        self._journal.recomputed(course.name, names, course.binding.version)
+
+    def _erase_student(self, erasure: Erasure, into: Applied) -> None:
+        digest = erasure.digest
+        self._journal.student_erased(digest, self.erasures.apply(erasure))
+        if erasure.type == "restore":
+            return
+        student = erasure.student or self._student_with_hash(digest)
+        self._students_by_hash.pop(digest, None)
+        holding = [course for course in self.courses.values() if student in course.students]
+        for course in holding:
+            if erasure.course in (None, course.name):
+                into.updates += course.erase(student)
+                self._journal.removed(course.name, student)
+            elif self._hashed:
+                self._students_by_hash[digest] = student
+
+    def _erase_course(self, erasure: CourseErasure, into: Applied) -> None:
+        name, erased = erasure.course, erasure.type == "erase_course"
+        self._journal.course_erased(name, erased)
+        if not erased:
+            self.erasures.courses.discard(name)
+            return
+        self.erasures.courses.add(name)
+        self._stale.discard(name)
+        self._students_by_hash, self._hashed = {}, {}
+        if course := self.courses.pop(name, None):
+            for student in list(course.students):
+                into.updates += course.erase(student)
+                self._journal.removed(name, student)
+
+    def _student_with_hash(self, digest: str) -> str:
+        """Only a backup names students by their hash, so they are hashed when one is read."""
+        for course in self.courses.values():
+            unhashed = filter(None, course.students.names[self._hashed.get(course.name, 0) :])
+            self._students_by_hash.update((student_hash(name), name) for name in unhashed)
+            self._hashed[course.name] = len(course.students.names)
+        return self._students_by_hash.get(digest, "")
