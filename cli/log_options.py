@@ -12,8 +12,9 @@ from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_times import DateOrder
 from mastery.schemas.readers.containers import file_name
-from mastery.schemas.readers.logs import Format, LogFile, Reading, read_log_file
+from mastery.schemas.readers.logs import LogFile, read_log_file
 from mastery.schemas.readers.q_matrix import QMatrix, read_q_matrix
+from mastery.schemas.readers.reading import Format, Reading
 
 LogPath = Annotated[
     Path,
@@ -41,6 +42,7 @@ class LogOptions:
         Full marks, where scores do not run from 0 to 1.
     source
         A name for a log with no times or ids that grows, so that its old rows count only once.
+        For Moodle, the quiz's name.
     timezone
         The zone of times that name none, such as Europe/Paris. Otherwise UTC.
     date_order
@@ -48,7 +50,7 @@ class LogOptions:
     skill_separator
         What stands between several skills in one cell. Otherwise ~~.
     skill_model
-        Which KC model of a DataShop export to read. Otherwise Default, or the first.
+        Which KC model of a DataShop export to read. Otherwise Default, or the first useful one.
     encoding
         The encoding of a text file that is neither Unicode nor Western European, such as cp1251.
     sheet

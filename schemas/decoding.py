@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -26,6 +26,8 @@ _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 _AT_FIELD = re.compile(r"(?P<problem>.*) - at `\$\.(?P<field>\w+).*`", re.DOTALL)
 _MISSING_FIELD = re.compile(r"Object missing required field `(?P<field>\w+)`")
 _SHOWN_CHARACTERS = 60
+# Confluent's serializers put a schema's id, or its GUID, before the JSON.
+_FRAMING_BYTES = {b"\x00": 5, b"\x01": 17}
 
 _decode_submission = msgspec.json.Decoder(Submission).decode
 _decode_submissions = msgspec.json.Decoder(list[Submission]).decode
@@ -43,8 +45,13 @@ class Refusal(NamedTuple):
     original: bytes
 
 
-def decode_record(value: bytes) -> Input | Refusal | list[Input | Refusal]:
+Decoded = Input | Refusal | list[Input | Refusal]
+
+
+def decode_record(value: bytes, headers: Sequence[tuple[str, bytes | None]] = ()) -> Decoded:
     """Decode one record. An array gives a list, with each element in its place."""
+    if headers:
+        return _with_headers(decode_record(value), dict(headers), value)
     if len(value) <= limits.SUBMISSION_BYTES:
         try:
             if value[:1] == b"[":
@@ -52,6 +59,8 @@ def decode_record(value: bytes) -> Input | Refusal | list[Input | Refusal]:
             return _decode_submission(value)
         except _UNREADABLE:
             pass
+    if value[:1] in _FRAMING_BYTES:
+        return _unframed(value)
     if value.lstrip()[:1] != b"[":
         return _decode_element(value)
     try:
@@ -85,6 +94,39 @@ def validated(event: Input | Mapping[str, Any]) -> Input:
         raise InputError(_reason(str(error), fields)) from None
 
 
+def _unframed(value: bytes) -> Decoded:
+    payload = value[_FRAMING_BYTES[value[:1]] :]
+    if payload.lstrip()[:1] not in (b"{", b"["):
+        return Refusal("record: not valid JSON after Confluent's framing: is it Avro?", value)
+    decoded = decode_record(payload)
+    return decoded._replace(original=value) if isinstance(decoded, Refusal) else decoded
+
+
+def _with_headers(decoded: Decoded, headers: dict[str, bytes | None], value: bytes) -> Decoded:
+    """Apply a binary CloudEvent's id and time. In an array, each element's id gets its place."""
+    if not (given := headers.get("ce_id")):
+        return decoded
+    name, time = given.decode(errors="backslashreplace"), headers.get("ce_time")
+    moment = time.decode(errors="replace") if time else None
+    if not isinstance(decoded, list):
+        return _enveloped(decoded, name, moment, value)
+    return [_enveloped(each, f"{name}#{at}", moment, None) for at, each in enumerate(decoded)]
+
+
+def _enveloped(
+    event: Input | Refusal, event_id: Any, time: Any, original: bytes | None
+) -> Input | Refusal:
+    """Give a submission its CloudEvent's id and time, where it has none of its own."""
+    if not isinstance(event, Submission) or event.void or event.revision:
+        return event
+    fields = msgspec.structs.asdict(event)
+    fields |= {"event_id": event.event_id or event_id, "timestamp": event.timestamp or time}
+    try:
+        return validated(fields)
+    except InputError as error:
+        return Refusal(str(error), original or msgspec.json.encode(event))
+
+
 def _decode_element(value: bytes) -> Input | Refusal:
     if len(value) <= limits.SUBMISSION_BYTES:
         try:
@@ -97,6 +139,11 @@ def _decode_element(value: bytes) -> Input | Refusal:
         return Refusal(f"record: not valid JSON: {error}", value)
     if not isinstance(fields, dict):
         return Refusal(f"record: expected a JSON object, got {shown(fields)}", value)
+    envelope = fields if "specversion" in fields and "student" not in fields else None
+    if envelope is not None:
+        fields = envelope.get("data")
+        if not isinstance(fields, dict):
+            return Refusal(f"data: expected a JSON object, got {shown(fields)}", value)
     try:
         event = validated(_known_fields(fields))
     except (InputError, RecursionError) as error:
@@ -105,7 +152,7 @@ def _decode_element(value: bytes) -> Input | Refusal:
         largest = max(fields, key=lambda field: len(str(fields[field])))
         size = f"{len(value):,} bytes, over the limit of {limits.SUBMISSION_BYTES:,}"
         return Refusal(f"{shown(largest)[1:-1]}: makes the submission {size}", value)
-    return event
+    return _enveloped(event, envelope.get("id"), envelope.get("time"), value) if envelope else event
 
 
 def _known_fields(fields: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ from mastery.schemas.log_times import DateOrder, times
 
 Fields = dict[str, Cells]
 
+NO_OUTCOME = "no outcome: give correct, score, or tests_passed and tests_total"
+NO_TOTAL = "missing, though tests_passed is given"
 _STUDENT_ERASURES = ("erase", "restore")
 _COURSE_ERASURES = ("erase_course", "restore_course")
 _KEPT_IN_ERASURES = ("type", "course", "student", "student_hash")
@@ -135,12 +137,15 @@ def _read_ids(
     fields: Fields, read: dict[str, Any], erasure: Mask, faults: tuple[Faults, Faults, Faults]
 ) -> None:
     of_all, of_voids, of_answers = faults
-    homes = {"course": of_all, "student": of_all, "event_id": of_voids}
+    of_students = Faults()
+    homes = {"course": of_all, "student": of_students, "event_id": of_voids}
     for name in ("course", "student", "question", "event_id", "group", "assignment", "period"):
         if name in fields:
             any_length = erasure if name == "student" else False
             found = homes.get(name, of_answers)
             read[name] = log_cells.ids(fields[name], found, any_length=any_length).array
+    index = next(iter(fields.values())).index
+    of_all.absorb(of_students, excused=index[np.asarray(read["type"].isin(_COURSE_ERASURES))])
     if "student_hash" in fields and erasure.any():
         hashes = log_cells.texts(fields["student_hash"])
         hashes = hashes.where(np.asarray(read["type"].isin(_STUDENT_ERASURES)))
@@ -154,7 +159,7 @@ def _read_outcomes(
 ) -> None:
     index = next(iter(fields.values())).index
     if fields.keys().isdisjoint(OUTCOMES):
-        faults.add_rows(index, "no outcome: give correct, score, or tests_passed and tests_total")
+        faults.add_rows(index[~read["void"]], NO_OUTCOME)
     if "correct" in fields:
         cells = fields["correct"]
         advice = "if the column holds marks, give --column score=HEADING"
@@ -174,8 +179,7 @@ def _read_outcomes(
         passed = read["tests_passed"]
         faults.add(fields["tests_passed"], passed > read["tests_total"], "at most tests_total")
         if "tests_total" not in fields:
-            problem = "missing, though tests_passed is given"
-            faults.add_rows(index[~np.isnan(passed)], problem, "tests_total")
+            faults.add_rows(index[~np.isnan(passed)], NO_TOTAL, "tests_total")
 
 
 def _clear_unused(read: dict[str, Any], erasure: Mask, whole_course: Mask, spoiled: Mask) -> None:

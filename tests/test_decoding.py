@@ -102,3 +102,27 @@ def test_students_are_placed_as_kafkas_own_clients_place_them():
         student = "".join(draw.choices("abc019-é学", k=draw.randint(1, 20)))
         assert placement(student) == murmur2(student.encode()) & 0x7FFFFFFF
         assert Erasure(type="erase", student=student).placement == placement(student)
+
+
+@pytest.mark.parametrize("framing", [b"\x00\x00\x00\x00{", b"\x01" + bytes(range(16))])
+def test_confluents_framing_is_taken_off(framing):
+    assert decode_record(framing + json.dumps(GOOD).encode()) == Submission(**GOOD)
+    assert decode_record(framing + json.dumps([GOOD]).encode()) == [Submission(**GOOD)]
+    assert decode_record(framing + b"{}") == Refusal("student: missing", framing + b"{}")
+    assert "Avro" in decode_record(framing + b"\x04s1").reason
+
+
+def test_a_cloudevent_lends_its_id_and_time():
+    time = "2026-09-14T10:03:00Z"
+    expected = decode(GOOD | {"event_id": "c1", "timestamp": time})
+    envelope = {"specversion": "1.0", "type": "org.example.answered", "id": "c1", "time": time}
+    headers = [("ce_id", b"c1"), ("ce_time", time.encode()), ("trace", None)]
+    assert decode(envelope | {"data": GOOD}) == expected
+    assert decode([envelope | {"data": GOOD}]) == [expected]
+    assert decode_record(json.dumps(GOOD).encode(), headers) == expected
+    both = decode_record(json.dumps([GOOD, GOOD]).encode(), headers)
+    assert [each.event_id for each in both] == ["c1#0", "c1#1"]
+    assert decode(envelope | {"data": GOOD | {"event_id": "own"}}).event_id == "own"
+    assert decode(envelope | {"data": {"type": "erase", "student": "s1"}}).student == "s1"
+    assert decode(envelope | {"data": GOOD, "time": "noon"}).reason.startswith("timestamp: ")
+    assert decode(envelope).reason.startswith("data: ")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -33,6 +34,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\xfd7zXZ": lzma.decompress,
     b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), "zstd").read(),
 }
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_HEADER_CHARACTERS = 1000
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
@@ -66,13 +69,29 @@ def open_table(
         raise InputError(f"cannot be opened: {error}") from None
     if data.startswith((_ZIP, _OLD_EXCEL)):
         return _read_workbook(data, known, sheet)
-    try:
-        text = data.decode(encoding or "utf-8-sig")
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{error}; give the file's encoding with --encoding") from None
+    # With next to no sample to judge by, the first of the encodings that fits every byte wins.
+    encodings = [encoding] if encoding else _ENCODINGS
+    decoded = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=encodings,
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None:
+        raise InputError(f"not text in {' or '.join(encodings)}: give its --encoding")
+    text = str(decoded)
+    if "\0" in text[:_HEADER_CHARACTERS].partition("\n")[0]:
+        raise InputError("not a table in a known format; if it is text, give its --encoding")
     if not text or text.isspace():
+        if ".jsonl" in Path(path).suffixes:
+            return read_json("[]")
         raise InputError("the file is empty")
-    return read_json(text) if looks_like_json(text) else read_delimited(text, known)
+    table = read_json(text) if looks_like_json(text) else read_delimited(text, known)
+    if decoded.encoding == "cp1252" and not encoding and not text.isascii():
+        table.notes.append("read as Windows-1252; if names look wrong, give --encoding")
+    return table
 
 
 def _unpacked(data: bytes) -> bytes:

@@ -1,8 +1,6 @@
 """Reading a log from a file."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,27 +8,13 @@ from numpy.typing import NDArray
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
-from mastery.schemas.log import arranged, in_course
-from mastery.schemas.log_columns import COLUMNS, NAMES, OUTCOMES, plain
-from mastery.schemas.log_rows import Fields, Spelling, check_clocks, checked_rows, named_fields
+from mastery.schemas.log import arranged, from_inputs, in_course
+from mastery.schemas.log_columns import COLUMNS, OUTCOMES, plain
+from mastery.schemas.log_rows import NO_OUTCOME, NO_TOTAL, Fields, check_clocks, checked_rows
 from mastery.schemas.readers.containers import FilePath, errors_in, open_table
+from mastery.schemas.readers.formats import KNOWN_HEADINGS, format_fields, with_format
+from mastery.schemas.readers.reading import Reading
 from mastery.schemas.readers.table import Table
-
-Format = Literal["plain"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading(Spelling):
-    """The options of `read_log`; docs/input.md describes each."""
-
-    course: str | None = None
-    default_course: str | None = None
-    source: str | None = None
-    format: Format | None = None
-    skill_model: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    skip_bad_rows: bool = False
 
 
 class LogFile(NamedTuple):
@@ -49,17 +33,23 @@ def read_log(path: FilePath, **options: Any) -> pd.DataFrame:
 
 def read_log_file(path: FilePath, reading: Reading) -> LogFile:
     """Read a log, and keep the account of how it was read."""
-    known = {name for names in NAMES.values() for name in names}
-    known |= {plain(heading) for heading in reading.columns.values() if heading}
+    known = KNOWN_HEADINGS | {plain(heading) for heading in reading.columns.values() if heading}
     with errors_in(path):
         table = open_table(path, known, reading.encoding, reading.sheet)
         faults = table.faults
-        fields = _plain_fields(table, reading.columns)
+        if table.records == [] and not len(faults.rows):
+            return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])
+        if table.records == []:
+            raise InputError(faults.describe())
+        reading = with_format(table, reading)
+        fields = format_fields(table, reading)
         rows = checked_rows(fields, reading, faults)
+        if reading.format == "plain":
+            _check_stated(table, fields, rows)
         if "timestamp" in fields:
             check_clocks(rows, fields["timestamp"], faults)
         rows = arranged(rows, fields, faults, reading.source)
-        notes = [*table.notes, _columns_used(fields)]
+        notes = [_how_read(fields, reading), *table.notes]
         if len(faults.rows):
             if not reading.skip_bad_rows or rows.empty:
                 advice = "" if rows.empty else "\nTo go on without such rows, give --skip-bad-rows."
@@ -73,24 +63,34 @@ def read_log_file(path: FilePath, reading: Reading) -> LogFile:
             course = reading.default_course
         log = in_course(rows, course)
     if len(log) < len(rows):
-        notes.append(f"left out {len(rows) - len(log):,} rows of other courses")
+        notes.append(f"rows of other courses left out: {len(rows) - len(log):,}")
     return LogFile(log.reset_index(drop=True), faults.unit, log.index.to_numpy(np.int64), notes)
 
 
-def _plain_fields(table: Table, wanted: Mapping[str, str]) -> Fields:
-    return named_fields(table.cells, wanted)
+def _check_stated(table: Table, fields: Fields, rows: pd.DataFrame) -> None:
+    """An empty outcome is an ungraded submission, but one that is not there at all is a slip."""
+    answers = (rows["type"].isna() & ~rows["void"]).to_numpy()
+    stated = {name: table.states(str(cells.name)) for name, cells in fields.items()}
+    if outcomes := [stated[name] for name in OUTCOMES if name in stated]:
+        table.faults.add_rows(rows.index[answers & ~np.any(outcomes, axis=0)], NO_OUTCOME)
+    if "tests_total" in stated:
+        lacking = answers & rows["tests_passed"].notna().to_numpy() & ~stated["tests_total"]
+        table.faults.add_rows(rows.index[lacking], NO_TOTAL, "tests_total")
 
 
-def _columns_used(fields: Fields) -> str:
+def _how_read(fields: Fields, reading: Reading) -> str:
+    if reading.format in ("xapi", "caliper"):
+        return f"read as {reading.format}"
     used = [
         name if cells.name == name else f"{name} from {shown(cells.name)}"
         for name, cells in fields.items()
     ]
-    return "using " + ", ".join(used)
+    layout = "" if reading.format == "plain" else f"read as {reading.format}, "
+    return f"{layout}using {', '.join(used)}"
 
 
 def _require_grades(rows: pd.DataFrame) -> None:
     if rows.empty:
         raise InputError("nothing is graded: it holds no submissions")
     if not (rows[[*OUTCOMES, "type"]].notna().any(axis=None) or rows["void"].any()):
-        raise InputError(f"nothing is graded: none of its {len(rows):,} submissions has an outcome")
+        raise InputError("nothing is graded: none of its submissions has an outcome")

@@ -98,7 +98,7 @@ def _skill_column(cells: pd.DataFrame) -> str | None:
     ticks = [log_cells.flags(cells[heading], faults, words=_TICKS) for heading in cells]
     if named:
         return named if len(faults.rows) else None
-    only_names = len(ticks) == 1 and len(faults.rows) > len(cells) / 2
+    only_names = len(ticks) == 1 and len(faults.rows) > np.sum(ticks[0] >= 0)
     return str(cells.columns[0]) if only_names else None
 
 

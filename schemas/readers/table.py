@@ -1,6 +1,6 @@
 """A file's cells under their headings, before anything is made of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_high
 from typing import Any
@@ -10,8 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mastery.schemas.log_columns import plain
+from mastery.schemas.errors import InputError
+from mastery.schemas.log_cells import BLANKS, Cells, texts
+from mastery.schemas.log_columns import OUTCOMES, chosen, find, listed, plain
 from mastery.schemas.log_faults import Faults, Mask
+from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.spreadsheet_text import unguarded
 
 ROWS_SEARCHED = 50
@@ -27,6 +30,53 @@ class Table:
     widths: "pd.Series[int] | None" = None
     notes: list[str] = field(default_factory=list)
 
+    def column(self, *names: str) -> Cells:
+        """Return the column that has the first of these names."""
+        heading = find(self.cells.columns, *names)
+        if heading is None:
+            wanted = " or ".join(map(repr, names))
+            raise InputError(f"there is no column {wanted}, only {listed(self.cells.columns)}")
+        return self.cells[heading]
+
+    def optional(self, **names: str) -> Fields:
+        """Return each field's column, where the table has it."""
+        headings = {key: find(self.cells.columns, name) for key, name in names.items()}
+        return {key: self.cells[heading] for key, heading in headings.items() if heading}
+
+    def timed(self, *names: str, zone: str = "") -> Fields:
+        """Return the timestamp field: each row's first time among these columns, in its zone."""
+        columns = [texts(cells) for name in names for cells in self.optional(of=name).values()]
+        if not columns:
+            return {}
+        found = columns[0]
+        for other in columns[1:]:
+            found = found.mask(found.isna() | found.isin(BLANKS), other)
+        if zone and (zones := self.optional(of=zone)):
+            bare = found.str.contains(r"\d:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])?$")
+            bare &= ~found.str.contains(r":[\d.]+ ?[+-]\d\d:\d\d$")
+            named = texts(zones["of"])
+            found = found.mask(bare & named.notna() & ~named.isin(BLANKS), found + " " + named)
+        return {"timestamp": found}
+
+    def with_chosen(self, fields: Fields, wanted: Mapping[str, str]) -> Fields:
+        """Let `--column` overrule a format's own choice of columns."""
+        headings = chosen(list(self.cells.columns), wanted)
+        for name in headings.keys() & {"student", "question"}:
+            if headings[name] is None:
+                raise InputError(f"--column: {name} needs a heading")
+        taken = [heading for heading in headings.values() if heading]
+        kept = {
+            name: cells
+            for name, cells in fields.items()
+            if name not in headings and not (name in OUTCOMES and cells.name in taken)
+        }
+        return kept | {name: self.cells[heading] for name, heading in headings.items() if heading}
+
+    def note(self, rows: Mask, what: str) -> None:
+        """Tell the user how many rows were treated so, if any were."""
+        if rows.any():
+            self.notes.append(f"{what}: {rows.sum():,}")
+
     def states(self, heading: str) -> Mask:
         """Which rows have this cell at all, be it empty: a short row or a JSON object may not."""
         if self.records is not None:
@@ -35,6 +85,11 @@ class Table:
             place = list(self.cells.columns).index(heading)
             return np.asarray(self.widths[self.cells.index] > place)
         return np.ones(len(self.cells), bool)
+
+
+def only(fields: Fields, rows: Mask) -> Fields:
+    """Keep these rows of every field."""
+    return {name: cells[rows] for name, cells in fields.items()}
 
 
 def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, list[int]]:

@@ -1,0 +1,118 @@
+"""Tables with a row for each student and a column for each question: Moodle's, and any other."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mastery.schemas import log_cells
+from mastery.schemas.decoding import shown
+from mastery.schemas.errors import InputError
+from mastery.schemas.log_cells import Numbers, texts
+from mastery.schemas.log_columns import OUTCOMES, match
+from mastery.schemas.log_faults import Faults
+from mastery.schemas.log_rows import Fields
+from mastery.schemas.readers.reading import Reading
+from mastery.schemas.readers.table import Table
+
+# "Q. 1 /0.79", where the letter depends on the site's language.
+_MOODLE_QUESTION = re.compile(r"(\w)\.[\s_]*(\d+)[\s_]*/[\s_]*(\d+(?:[.,]\d+)?)")
+_MOODLE_UNMARKED = ("requires grading", "not yet graded")
+_OF_THE_STUDENT = ("student", "course", "timestamp", "group", "assignment", "period")
+
+
+def is_moodle(table: Table) -> bool:
+    """Whether any column is headed as a question of a Moodle quiz."""
+    return any(_MOODLE_QUESTION.fullmatch(heading) for heading in table.cells.columns)
+
+
+def moodle_fields(table: Table, reading: Reading) -> Fields:
+    """Read a quiz's grades report. A question that has no mark yet is left for a later export."""
+    identities = table.optional(email="Email address", id="ID number", user="Username")
+    filled = [cells for cells in identities.values() if cells.notna().any()]
+    fields = {"student": filled[0]} if filled else {}
+    fields = table.with_chosen(fields | table.timed("Completed"), reading.columns)
+    if "student" not in fields:
+        raise InputError("no email address or ID number: give --column student=HEADING")
+    is_average = texts(table.cells.iloc[:, 0]).str.contains("average", case=False)
+    wanted = ~(is_average & fields["student"].isna()).to_numpy()
+    if "timestamp" in fields:
+        unfinished = wanted & texts(fields["timestamp"]).fillna("-").isin(["-"]).to_numpy()
+        table.note(unfinished, "attempts left out as not finished")
+        wanted &= ~unfinished
+    marks = {}
+    for heading, cells in table.cells[wanted].items():
+        found = _MOODLE_QUESTION.fullmatch(str(heading))
+        if found and (most := float(found[3].replace(",", "."))):
+            text = texts(cells)
+            text = text.mask(text.str.lower().isin(_MOODLE_UNMARKED))
+            earned = log_cells.numbers(text, table.faults)
+            table.faults.add(cells, earned > most, f"a mark up to {most:g}")
+            marks[f"{reading.source or ''} Q. {found[2]}".strip()] = np.clip(earned / most, 0, 1)
+    if not reading.source:
+        table.notes.append("every quiz has a Q. 1: to keep quizzes apart, name this with --source")
+    return _by_cell({name: cells[wanted] for name, cells in fields.items()}, "score", marks)
+
+
+def is_matrix(table: Table, reading: Reading) -> bool:
+    """Whether no column names questions or outcomes, and all the others mostly hold marks."""
+    named = match(list(table.cells.columns), reading.columns)
+    if table.cells.shape[1] < 3 or not named.keys().isdisjoint(("question", "type", *OUTCOMES)):
+        return False
+    _, questions = _matrix_columns(table, reading)
+    for _, cells in questions.items():
+        faults = Faults()
+        log_cells.flags(cells, of_flags := Faults())
+        log_cells.scores(cells, faults, out_of=reading.max_score)
+        if min(len(faults.rows), len(of_flags.rows)) > len(cells) / 2:
+            return False
+    return questions.shape[1] > 1
+
+
+def matrix_fields(table: Table, reading: Reading) -> Fields:
+    """Read a response matrix. A blank is a question that the student did not answer."""
+    fields, questions = _matrix_columns(table, reading)
+    if questions.columns.has_duplicates or "" in questions.columns:
+        name = questions.columns[questions.columns.duplicated() | (questions.columns == "")][0]
+        raise InputError(f"column {shown(name)}: each question needs a heading of its own")
+    of_flags, of_scores = Faults(), Faults()
+    marks = {name: log_cells.flags(questions[name], of_flags) for name in questions.columns}
+    outcome, faults = "correct", of_flags
+    if len(of_flags.rows) or reading.max_score:
+        scale = reading.max_score
+        shares = {
+            name: log_cells.scores(questions[name], of_scores, out_of=scale) for name in marks
+        }
+        if scale or len(of_scores.rows) < len(of_flags.rows):
+            outcome, faults = "score", of_scores
+            marks = {name: share * (scale or 1) for name, share in shares.items()}
+    table.faults.absorb(faults, excused=pd.Index([]))
+    return _by_cell(fields, outcome, marks)
+
+
+def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFrame]:
+    cells = table.cells
+    if cells.shape[1] < 2:
+        raise InputError("expected a column of students, and one for each question")
+    named = match(list(cells.columns), reading.columns)
+    named = {name: heading for name, heading in named.items() if name in _OF_THE_STUDENT}
+    fields = {name: cells[heading] for name, heading in named.items()}
+    is_question = ~cells.columns.isin(named.values())
+    if "student" not in fields or cells.columns[0] == "":
+        fields.setdefault("student", cells.iloc[:, 0])
+        is_question[0] = False
+    return fields, cells.loc[:, is_question]
+
+
+def _by_cell(fields: Fields, outcome: str, marks: dict[str, Numbers]) -> Fields:
+    """Make a row of each marked cell, student by student and from left to right."""
+    if not marks:
+        raise InputError("nothing is graded: no column holds a question's marks")
+    grid = np.column_stack(list(marks.values()))
+    rows, columns = np.nonzero(~np.isnan(grid))
+    fields = {name: cells.iloc[rows] for name, cells in fields.items()}
+    index = fields["student"].index
+    questions = pd.array(list(marks), dtype="str").take(columns)
+    fields["question"] = pd.Series(questions, index, name="the headings")
+    fields[outcome] = pd.Series(grid[rows, columns], index, name="the cells")
+    return fields

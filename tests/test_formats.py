@@ -1,0 +1,232 @@
+import json
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mastery.schemas import InputError, Submission
+from mastery.schemas.log import to_inputs
+from mastery.schemas.readers import read_log
+from mastery.schemas.readers.caliper import from_event
+from mastery.schemas.readers.logs import read_log_file
+from mastery.schemas.readers.reading import Reading
+from mastery.schemas.readers.xapi import Voiding, from_statement
+
+ASSISTMENTS = """order_id,user_id,problem_id,correct,type,skill_id,skill_name
+20,7,p1,1,MasterySection,1,Area
+9,7,p2,0,MasterySection,,
+20,7,p1,1,MasterySection,2,"Sums, Whole"
+30,7,p3,1,MasterySection,1_3,Area
+"""
+STEPS = f"""Anon Student Id|Problem Name|Step Name|First Transaction Time|Step Start Time|\
+First Attempt|KC (All)|KC (Mine)
+s1|P1|x=2|2020-01-01 10:00:00|.|hint|all|a~~b
+s1|P1|"y|.|2020-01-01 10:01:00|correct|all|.
+s1|P2|z|2020-01-01 10:02:00|.|study|all|{"c" * 600}
+""".replace("|", "\t")
+TRANSACTIONS = """Transaction Id|Anon Student Id|Time|Time Zone|Problem Name|Step Name|Outcome|\
+KC (M)|KC (M)
+t1|s1|2020-01-01 10:00:00|US/Eastern|P1|x|INCORRECT|a|b
+t2|s1|2020-01-01 10:01:00|US/Eastern|P1||||
+t3|s1|2020-01-01 10:02:00|US/Eastern|P1|x|CORRECT||b
+""".replace("|", "\t")
+PROGSNAP = """EventType,EventID,SubjectID,ProblemID,ExecutionID,Score,ServerTimestamp,ServerTimezone
+Submit,1,s1,p1,,0.5,2020-01-01T10:00:00,-0500
+Run.Test,2,s1,p1,x1,1,2020-01-01T10:00:00,-0500
+Submit,3,s1,p2,,,2020-01-01T10:01:00,-0500
+Run.Test,4,s1,p2,x2,1,2020-01-01T10:01:00,-0500
+Run.Test,5,s1,p2,x2,0,2020-01-01T10:01:00,-0500
+Submit,6,UNKNOWN,p1,,1,2020-01-01T10:02:00,-0500
+File.Edit,7,s1,p1,,,2020-01-01T10:03:00,-0500
+"""
+MOODLE = """Surname,Email address,Completed,Grade/3.00,Q. 1 /1.00,Q. 2 /2.00
+Ng,a@example.org,2 June 2020 0:12 AM,1.5,1.00,0.50
+Oz,b@example.org,2 June 2020 1:05 PM,2,-,2.00
+Po,c@example.org,-,-,1.00,-
+Qi,d@example.org,3 June 2020 1:05 PM,Not yet graded,Requires grading,-
+Overall average,,,1.75,1.00,1.25
+"""
+MATRIX = "pupil,class,q1,q2\n007,9b,1,\n008,9a,0,1\n"
+TABLES = [ASSISTMENTS, STEPS, TRANSACTIONS, PROGSNAP, MOODLE, MATRIX]
+
+
+def statement(verb="answered", name="q1", **parts):
+    return {
+        "id": f"ID-{verb}-{name}",
+        "actor": {"mbox": "mailto:a@example.org"},
+        "verb": {"id": f"http://adlnet.gov/expapi/verbs/{verb}"},
+        "object": {"id": name},
+        "result": {"success": True},
+        "stored": "2020-01-01T10:00:00Z",
+    } | parts
+
+
+VOIDING = statement(
+    "voided",
+    actor={"mbox": "mailto:teacher@example.org"},
+    object={"objectType": "StatementRef", "id": "ID-answered-q1"},
+)
+GRADE = {
+    "id": "urn:g1",
+    "type": "GradeEvent",
+    "actor": "urn:grader",
+    "action": "Graded",
+    "eventTime": "2020-01-01T10:00:00.000Z",
+    "object": {"assignee": "urn:s1", "assignable": {"id": "urn:q1", "isPartOf": "urn:quiz"}},
+    "generated": {"scoreGiven": 3, "maxScore": 4},
+}
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("formats") / "export"
+
+    def rows(contents, fields="question", **options):
+        path.write_text(contents if isinstance(contents, str) else json.dumps(contents))
+        events = to_inputs(read_log(path, **options))
+        return [tuple(getattr(event, name) for name in fields.split()) for event in events]
+
+    return rows
+
+
+def test_assistments_joins_a_questions_skills_and_puts_rows_in_order(read):
+    assert read(ASSISTMENTS, "event_id correct skills") == [
+        ("9", False, ()),
+        ("20", True, ("Area", "Sums, Whole")),
+        ("30", True, ("Area", "3")),
+    ]
+
+
+def test_datashop_steps_count_a_hint_as_wrong(read):
+    rows = [("P1 / x=2", False, ("a", "b")), ('P1 / "y', True, ())]
+    assert read(STEPS, "question correct skills") == rows
+    assert read(STEPS, "skills", skill_model="all") == [(("all",),)] * 2
+    kdd = STEPS.replace("First Attempt", "Correct First Attempt").replace("study", "1")
+    assert len(read(kdd, "skills")[2][0][0]) == 512
+
+
+def test_datashop_transactions_have_ids_zones_and_repeated_skill_columns(read):
+    assert read(TRANSACTIONS, "event_id correct skills timestamp") == [
+        ("t1", False, ("a", "b"), pd.Timestamp("2020-01-01T15:00Z")),
+        ("t3", True, ("b",), pd.Timestamp("2020-01-01T15:02Z")),
+    ]
+
+
+def test_progsnap_counts_each_attempt_at_one_level(read):
+    assert read(PROGSNAP, "event_id score tests_passed tests_total timestamp") == [
+        ("1", 0.5, None, None, pd.Timestamp("2020-01-01T15:00Z")),
+        ("4", 0.5, 1, 2, pd.Timestamp("2020-01-01T15:01Z")),
+    ]
+
+
+def test_moodle_gives_a_submission_for_each_mark_of_a_finished_attempt(read):
+    assert read(MOODLE, "student question score timestamp") == [
+        ("a@example.org", "Q. 1", 1.0, pd.Timestamp("2020-06-02T00:12Z")),
+        ("a@example.org", "Q. 2", 0.25, pd.Timestamp("2020-06-02T00:12Z")),
+        ("b@example.org", "Q. 2", 1.0, pd.Timestamp("2020-06-02T13:05Z")),
+    ]
+    named = read(MOODLE, "student question", source="Loops", columns={"student": "Surname"})
+    assert named[0] == ("Ng", "Loops Q. 1")
+    with pytest.raises(InputError, match=r"line 2, column 'Q. 2 /2.00': .* up to 2, got '5'"):
+        read(MOODLE.replace("0.50", "5"))
+
+
+def test_a_response_matrix(read):
+    assert read(MATRIX, "student group question correct") == [
+        ("007", "9b", "q1", True),
+        ("008", "9a", "q1", False),
+        ("008", "9a", "q2", True),
+    ]
+    assert read(MATRIX.replace(",1", ",3"), "score", max_score=4) == [(0.75,), (0.0,), (0.75,)]
+    with pytest.raises(InputError, match=r"line 4, column 'q2': .*got 'ill'"):
+        read(MATRIX + "009,9a,1,ill\n")
+
+
+def test_xapi_counts_the_parts_of_an_answer_and_neither_their_parent_nor_echoes(read):
+    parent = statement("evaluated", object={"objectType": "GroupActivity", "id": "whole"})
+    parts = [statement("evaluated", name) for name in "abc"]
+    echoes = [statement(verb, "a") for verb in ("attempted", "scored", "completed")]
+    assert read({"statements": [parent, *parts, *echoes]}) == [("a",), ("b",), ("c",)]
+
+
+@pytest.mark.parametrize(
+    ("score", "share"),
+    [
+        ({"raw": 1, "min": 0, "max": 2, "scaled": 0}, 0.5),
+        ({"raw": 0, "min": -1, "max": 3}, 0.25),
+        ({"raw": 0, "max": 0, "scaled": 0}, None),
+        ({"scaled": 0.9}, 0.9),
+        ({"scaled": -0.5}, 0.0),
+    ],
+)
+def test_xapi_scores(score, share):
+    assert from_statement(statement(result={"score": score}))[0].score == share
+
+
+def test_accounts_of_one_name_on_two_sites_are_two_students():
+    actors = [{"account": {"name": "2", "homePage": site}} for site in ("http://a", "http://b")]
+    students = [from_statement(statement(actor=actor))[0].student for actor in actors]
+    assert students == ["2@http://a", "2@http://b"]
+
+
+def test_a_voiding_statement_finds_its_student_through_its_target(read, tmp_path):
+    assert from_statement(VOIDING) == [Voiding("id-answered-q1")]
+    assert read([VOIDING, statement()], "student event_id void") == [
+        ("a@example.org", "id-answered-q1", True),
+        ("a@example.org", "id-answered-q1", False),
+    ]
+    (path := tmp_path / "later.json").write_text(json.dumps([VOIDING, statement(name="q2")]))
+    assert "voiding statements not applied" in read_log_file(path, Reading()).notes[-1]
+
+
+def test_caliper_follows_bare_iris_and_does_not_count_a_quiz_beside_its_items(read):
+    (graded,) = from_event(GRADE, course="x")
+    assert (graded.course, graded.student, graded.question) == ("x", "urn:s1", "urn:q1")
+    attempt = {"id": "urn:try", "type": "Attempt", "assignee": "urn:s1", "assignable": "urn:quiz"}
+    total = GRADE | {"id": "urn:g2", "object": "urn:try"}
+    assert read({"sensor": "s", "data": [attempt, total]}, "question score") == [("urn:quiz", 0.75)]
+    assert read({"sensor": "s", "data": [attempt, total, GRADE]}) == [("urn:q1",)]
+
+
+ODD = st.sampled_from([None, "", "x" * 600, "\ud800", 0, -1, 1e308, 10**30, True, [], [1], {}])
+
+
+def damaged(value, draw):
+    if not isinstance(value, dict) or not value or draw(st.integers(0, 3)) == 3:
+        return draw(ODD)
+    key = draw(st.sampled_from(list(value)))
+    return value | {key: damaged(value[key], draw)}
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from([statement(result={"score": {"raw": 1, "max": 2}}), VOIDING, GRADE]), st.data()
+)
+def test_a_malformed_statement_or_event_gives_only_a_clear_error(read, sample, data):
+    value = damaged(sample, data.draw)
+    with suppress(InputError):
+        found = (from_event if sample is GRADE else from_statement)(value)
+        assert all(isinstance(each, Submission | Voiding) for each in found)
+    with suppress(InputError):
+        assert read([sample, value], "student", skip_bad_rows=True)
+
+
+CELLS = ["", "-", ".", "NA", "7", "0.5", "-1", "1e999", "x" * 600, '"', "Score", "13/13/13 25:61"]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(TABLES), st.data())
+def test_a_malformed_export_gives_only_a_clear_error(read, table, data):
+    delimiter = "\t" if "\t" in table else ","
+    rows = [line.split(delimiter) for line in table.splitlines()]
+    for _ in range(data.draw(st.integers(1, 3))):
+        row = data.draw(st.sampled_from(rows))
+        row[data.draw(st.integers(0, len(row) - 1))] = data.draw(st.sampled_from(CELLS + rows[0]))
+    text = "\n".join(delimiter.join(row) for row in rows[: data.draw(st.integers(1, 9))])
+    named = data.draw(st.sampled_from([None, None, None, "matrix", "moodle", "progsnap2", "xapi"]))
+    with suppress(InputError):
+        assert all(
+            student for (student,) in read(text, "student", skip_bad_rows=True, format=named)
+        )
