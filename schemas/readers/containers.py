@@ -128,7 +128,9 @@ def _read_workbook(data: bytes, known: Collection[str], sheet: str | None) -> Ta
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"there is no sheet {shown(sheet)}, only {listed(book.sheet_names)}")
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
