@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mastery.batch.simulation import simulate
+    from mastery.batch.training import train
 
-__all__ = ["simulate"]
+__all__ = ["simulate", "train"]
 
 # Each loads on first use, so that simulating a log does not import the training stack.
-_MODULES = {"simulate": "simulation"}
+_MODULES = {"simulate": "simulation", "train": "training"}
 
 
 def __getattr__(name: str) -> Any:

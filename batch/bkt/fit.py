@@ -1,6 +1,7 @@
 """Fitting every skill. Each has a thread to itself, so the result is the same on any machine."""
 
 import os
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mastery.batch.bkt.bounds import bound
+from mastery.batch.bkt.bounds import FORGET, bound
 from mastery.batch.bkt.em import TYPICAL, Floats, Plan, log_likelihood, run_em
 from mastery.batch.bkt.sequences import Practice, PracticeBySkill, QMatrix, grow_tree
 from mastery.batch.bkt.variant import PARAMETERS, PLAIN, Fixed, Variant, fixed_for
@@ -127,10 +128,11 @@ def as_table(skill: Skill) -> Floats:
     return np.array([(skill.prior, *skill.rates(name)) for name in ("", *skill.by_question)], float)
 
 
-def within_bounds(skill: Skill, threshold: float) -> Skill:
+def within_bounds(skill: Skill, threshold: float, fixed: Collection[str] = ()) -> Skill:
     """Move parameters that were fitted elsewhere inside the bounds."""
     table = as_table(skill)
-    free = np.array([True, True, True, True, table[:, -1].any()])
+    free = np.array([name not in fixed for name in PARAMETERS])
+    free[FORGET] &= table[:, FORGET].any()
     for row in table:
         bound(row, free, threshold)
     return as_skill(table, list(skill.by_question))

@@ -1,0 +1,152 @@
+"""`train`: the whole way from a log to a model."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Literal
+
+import pandas as pd
+from msgspec.structs import replace
+
+from mastery.batch.bkt.fit import Fit, Method, fit_by_em
+from mastery.batch.bkt.pybkt_fitter import fit_by_pybkt
+from mastery.batch.bkt.sequences import QMatrix
+from mastery.batch.bkt.variant import PLAIN, VARIANTS, Fixed, Variant, check_fixed
+from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
+from mastery.batch.domain import Domain
+from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
+from mastery.batch.training.courses import one_course
+from mastery.batch.training.policy import amended
+from mastery.batch.training.previous import inherit
+from mastery.batch.training.recipe import Material, Recipe, with_skills
+from mastery.batch.training.responses import usual_rule
+from mastery.batch.training.source import Source
+from mastery.batch.training.trial import Outcome, hold_trial
+from mastery.models.model import Model, Policy, Rule, Verdict
+from mastery.models.training_record import Change, Training
+from mastery.schemas.errors import InputError
+from mastery.schemas.log_columns import listed
+from mastery.schemas.submission import DEFAULT_COURSE
+
+MOST_RESTARTS = 100
+_FITTERS = {"em": fit_by_em, "pybkt": fit_by_pybkt}
+
+
+def train(
+    log: pd.DataFrame,
+    *,
+    q_matrix: GivenQMatrix | None = None,
+    course: str | None = None,
+    domain: Domain | None = None,
+    skills: int | None = None,
+    previous: Model | None = None,
+    variant: Variant | str | None = None,
+    fixed: Fixed | None = None,
+    restarts: int = 0,
+    fitter: Literal["em", "pybkt"] = "em",
+    seed: int = 0,
+    rule: Rule | None = None,
+    pass_mark: float | None = None,
+    verdict: Verdict | None = None,
+    threshold: float | None = None,
+    ema_weight: float | None = None,
+    nccr_streak: int | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Model:
+    """Fit a model to one course's log. `model.training` says what was chosen, and how it scored.
+
+    The Q-matrix is `q_matrix` if given, else the log's own `skills` tags, else learned. Unless a
+    `variant` is named, BKT's is chosen on held-out students. `fixed` holds parameters still, as in
+    `{"slip": 0.1, ("loops", "guess"): 0.2}`. The `previous` model lends its policy, its skills'
+    names, and whatever it knew that this log lacks. docs/training.md describes each option.
+    """
+    _check(restarts, fitter, seed, fixed or {})
+    variants = _candidates(variant, fitter)
+    expert = None if q_matrix is None else as_q_matrix(q_matrix)
+    log, course = _course(log, course, previous)
+    policy = amended(
+        previous.policy if previous else Policy(rule=usual_rule(log)),
+        rule=rule,
+        pass_mark=pass_mark,
+        verdict=verdict,
+        threshold=threshold,
+        ema_weight=ema_weight,
+        nccr_streak=nccr_streak,
+    )
+    recipe = Recipe(
+        blank=Model(course=course, policy=policy),
+        source=Source.choose(log, expert, domain, skills, previous),
+        method=Method(PLAIN, bkt_threshold(policy), fixed or {}, restarts, seed),
+        fitter=_FITTERS[fitter],
+        progress=progress or (lambda _: None),
+    )
+
+    recipe.progress("Turning submissions into responses")
+    material = recipe.prepare(log)
+    _check_overlap(expert, material)
+    students = material.responses["student"].cat.categories.to_series()
+    trial = hold_trial(log, students, recipe, variants)
+    recipe.progress(f"Fitting BKT on all students: {trial.variant.name}")
+    fits = recipe.fit(material, dataclasses.replace(recipe.method, variant=trial.variant))
+    model = material.model
+    if previous:
+        model, fits = inherit(material, fits, previous)
+    check_fixed(fixed or {}, fits)
+    record = _record(material, fits, trial, recipe.source.name, fitter, seed)
+    model = replace(with_skills(model, fits), training=record)
+    check_verdicts(model)
+    return model.checked()
+
+
+def _check(restarts: int, fitter: str, seed: int, fixed: Fixed) -> None:
+    if not 0 <= restarts <= MOST_RESTARTS:
+        raise InputError(f"restarts: expected 0 to {MOST_RESTARTS}, got {restarts}")
+    if fitter not in _FITTERS:
+        raise InputError(f"fitter: expected {' or '.join(_FITTERS)}, got {fitter!r}")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"seed: expected 0 to {2**32 - 1}, got {seed}")
+    check_fixed(fixed)
+
+
+def _check_overlap(expert: QMatrix | None, material: Material) -> None:
+    asked = material.responses["question"].cat.categories.tolist()
+    if expert is not None and expert.keys().isdisjoint(asked):
+        raise InputError(
+            f"the Q-matrix has none of the log's questions: it has {listed(list(expert)[:3])}, "
+            f"where the log has {listed(asked[:3])}"
+        )
+
+
+def _candidates(variant: Variant | str | None, fitter: str) -> tuple[Variant, ...]:
+    if variant is None:
+        # pyBKT is too slow to try them all.
+        return VARIANTS if fitter == "em" else (PLAIN,)
+    return (Variant.named(variant) if isinstance(variant, str) else variant,)
+
+
+def _course(
+    frame: pd.DataFrame, course: str | None, previous: Model | None
+) -> tuple[pd.DataFrame, str]:
+    log, name = one_course(frame, course)
+    unnamed = course is None and name == DEFAULT_COURSE
+    return log, previous.course if previous and unnamed else name
+
+
+def _record(
+    material: Material, fits: dict[str, Fit], trial: Outcome, source: str, fitter: str, seed: int
+) -> Training:
+    learned = material.learned
+    evidence = {name: fit.evidence for name, fit in fits.items()}
+    for name, skill in learned.skills.items():
+        evidence[name] = replace(evidence[name], typical_questions=tuple(skill.typical))
+    return Training(
+        students=len(material.responses["student"].cat.categories),
+        responses=len(material.responses),
+        domain=source,
+        variant=trial.variant.name,
+        fitter=fitter,
+        seed=seed,
+        skills=evidence,
+        held_out=trial.held_out,
+        bic={count: round(bic, 1) for count, bic in learned.bic.items()},
+        changes=tuple(Change(c.question, (*c.added,), (*c.removed,)) for c in learned.changes),
+    )

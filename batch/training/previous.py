@@ -1,0 +1,35 @@
+"""What a new model inherits from the one before it."""
+
+from msgspec.structs import replace
+
+from mastery.batch.bkt.fit import Fit, within_bounds
+from mastery.batch.bkt.verdicts import bkt_threshold, verdict_fault
+from mastery.batch.training.recipe import Material
+from mastery.models.model import Model
+from mastery.models.training_record import Evidence
+
+
+def inherit(
+    material: Material, fits: dict[str, Fit], previous: Model
+) -> tuple[Model, dict[str, Fit]]:
+    """Keep what the previous model knew of the questions and skills that the new log lacks.
+
+    The Q-matrix has kept their rows already. A learned skill whose questions have all moved to
+    other skills is retired.
+    """
+    model, learned = material.model, bool(material.learned.skills)
+    medians = previous.medians | model.medians if model.policy.rule == "average" else {}
+    in_use = {name for skills in model.q_matrix.values() for name in skills}
+    threshold = bkt_threshold(model.policy)
+
+    kept = {}
+    for name, skill in previous.skills.items():
+        practised = name in fits and fits[name].evidence.responses > 0
+        if practised or (learned and name not in in_use):
+            continue
+        evidence = Evidence(students=0, responses=0, flags=("kept",))
+        if verdict_fault(skill, threshold):
+            skill = within_bounds(skill, threshold)
+            evidence = replace(evidence, flags=("kept", "bounded"))
+        kept[name] = Fit(skill, evidence)
+    return replace(model, medians=medians), fits | kept

@@ -1,0 +1,141 @@
+"""A trial fit on most of the students, scored on the rest, which chooses BKT's variant."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mastery.batch.bkt.fit import Method, fit_by_em
+from mastery.batch.bkt.sequences import QMatrix
+from mastery.batch.bkt.variant import PLAIN, Variant
+from mastery.batch.evaluation.folds import FOLDS, shuffled_students
+from mastery.batch.evaluation.scores import log_losses, score
+from mastery.batch.training.courses import of_students
+from mastery.batch.training.recipe import Material, Recipe, with_skills
+from mastery.models.model import Model
+from mastery.models.replay import replay
+from mastery.models.training_record import Figures, HeldOut
+
+FEWEST_STUDENTS = 10
+_MOST_ROWS = 1_000_000
+# A gain in log loss is a tie unless it passes both of these.
+_LEAST_GAIN = 0.001
+_STANDARD_ERRORS = 2
+_DIGITS = 6
+
+Forecasts = NDArray[np.float64]
+
+
+class Outcome(NamedTuple):
+    """The variant to fit, and the figures behind it, unless the log is too small for any."""
+
+    variant: Variant
+    held_out: HeldOut | None
+
+
+def hold_trial(
+    log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe, variants: Sequence[Variant]
+) -> Outcome:
+    """Choose the first of these variants that none of the others clearly beats.
+
+    The medians, the Q-matrix and the parameters are all fitted without the students scored.
+    """
+    if len(students) < FEWEST_STUDENTS:
+        return Outcome(variants[0], None)
+    fitted_on, scored_on = _split(log, students, recipe.method.seed)
+    progress = recipe.progress
+    recipe = replace(
+        recipe,
+        source=recipe.source.for_trial(),
+        progress=lambda step: progress(f"Without the held-out students: {step}"),
+    )
+    material = recipe.prepare(fitted_on)
+    del fitted_on
+    judge = _Judge(scored_on, material.model)
+
+    forecasts = {}
+    for variant in variants:
+        progress(f"Trying BKT on held-out students: {variant.name}")
+        fits = recipe.fit(material, replace(recipe.method, variant=variant))
+        forecasts[variant] = judge.forecasts(with_skills(material.model, fits))
+    best = min(forecasts.values(), key=lambda each: judge.losses(each).mean())
+    chosen = next(each for each in variants if not judge.clearly_better(best, forecasts[each]))
+
+    progress("Scoring the baselines")
+    baselines = _baselines(material, judge, Method(chosen, recipe.method.threshold))
+    held_out = HeldOut(
+        students=int(judge.responses["student"].nunique()),
+        responses=len(judge.responses),
+        variants={variant.name: judge.figures(each) for variant, each in forecasts.items()},
+        baselines={name: judge.figures(each) for name, each in baselines.items()},
+        beats_single_skill=judge.clearly_better(forecasts[chosen], baselines["single skill"]),
+    )
+    return Outcome(chosen, held_out)
+
+
+def _split(
+    log: pd.DataFrame, students: "pd.Series[str]", seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    codes, places = shuffled_students(students, seed=seed)
+    place = places[codes]
+    sampled = place < max(len(students) * _MOST_ROWS / len(log), FEWEST_STUDENTS)
+    held = place % FOLDS == 0
+    return of_students(log, students[sampled & ~held]), of_students(log, students[sampled & held])
+
+
+class _Judge:
+    """Scores models on the held-out students, through the tracker's own kernels."""
+
+    def __init__(self, log: pd.DataFrame, model: Model) -> None:
+        self._log = log
+        self.responses = replay(log, model)
+
+    def forecasts(self, model: Model) -> Forecasts:
+        return replay(self._log, model)["bkt"].to_numpy(np.float64)
+
+    def losses(self, forecasts: Forecasts) -> Forecasts:
+        return log_losses(self.responses["correct"], forecasts)
+
+    def clearly_better(self, one: Forecasts, other: Forecasts) -> bool:
+        """Compare by student, since one student's responses are not independent."""
+        gains = self.losses(other) - self.losses(one)
+        by_student = np.bincount(self.responses["student"].cat.codes, gains - gains.mean())
+        variance = np.square(by_student).sum() * len(by_student) / max(len(by_student) - 1, 1)
+        error = math.sqrt(variance) / len(gains)
+        return bool(gains.mean() > max(_LEAST_GAIN, _STANDARD_ERRORS * error))
+
+    def figures(self, forecasts: Forecasts) -> Figures:
+        scores = score(self.responses["correct"], forecasts)
+        return Figures(
+            auc=None if math.isnan(scores.auc) else round(scores.auc, _DIGITS),
+            log_loss=round(scores.log_loss, _DIGITS),
+            rmse=round(scores.rmse, _DIGITS),
+            calibration_error=round(scores.calibration_error, _DIGITS),
+        )
+
+
+def _baselines(material: Material, judge: _Judge, method: Method) -> dict[str, Forecasts]:
+    """The pipeline paper's three, and the chosen variant with one skill for the whole course."""
+    responses, asked = material.responses, judge.responses["question"].cat
+    questions = [*responses["question"].cat.categories, *asked.categories]
+
+    def bkt(q_matrix: QMatrix, method: Method) -> Forecasts:
+        model = msgspec.structs.replace(material.model, q_matrix=q_matrix)
+        return judge.forecasts(with_skills(model, fit_by_em(responses, q_matrix, method)))
+
+    shares = responses.groupby("question", observed=True)["correct"].mean()
+    shares = shares.reindex(asked.categories).fillna(responses["correct"].mean())
+    return {
+        "single skill": bkt(dict.fromkeys(questions, ("all",)), method),
+        "a skill for each question": bkt(
+            {question: (f"{number}",) for number, question in enumerate(questions)},
+            replace(method, variant=PLAIN),
+        ),
+        "each question's majority": (shares.to_numpy() >= 0.5).astype(np.float64)[asked.codes],
+        "random": np.full(len(judge.responses), 0.5),
+    }
