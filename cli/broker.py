@@ -22,7 +22,7 @@ def broker(*, port: int = 9092, data_dir: Path | None = None) -> None:
         Where the topics are kept from one run to the next. By default, in the user's data folder.
     """
     interrupt_on_termination()
-    folder = data_dir or platformdirs.user_data_path("mastery") / "broker"
+    folder = data_dir or platformdirs.user_data_path("mastery-tracker") / "broker"
     node = LocalBroker(folder, port=port, runtime=runtime_with_progress())
     say(f"Starting Kafka, with its data in {node.data_dir}")
     with suppress(KeyboardInterrupt), node:

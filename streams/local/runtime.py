@@ -71,7 +71,7 @@ class KafkaRuntime(NamedTuple):
 
 def kafka_runtime(progress: Progress | None = None) -> KafkaRuntime:
     """Find Java and fetch the jars that are missing. `progress` is told bytes done and in all."""
-    cache = os.environ.get("MASTERY_CACHE_DIR") or platformdirs.user_cache_dir("mastery")
+    cache = os.environ.get("MASTERY_CACHE_DIR") or platformdirs.user_cache_dir("mastery-tracker")
     mirror = os.environ.get("MASTERY_MAVEN_MIRROR") or _MAVEN_CENTRAL
     return KafkaRuntime(find_java(), fetch(pinned_jars(), Path(cache, "jars"), mirror, progress))
 
