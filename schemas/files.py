@@ -1,6 +1,8 @@
 """Output files are written whole or not at all."""
 
+import hashlib
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,3 +30,13 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_stem(name: str) -> str:
+    """Return a file name for users' text: safe anywhere, and different for each text."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:60]
+    return (
+        name
+        if plain == name
+        else f"{plain or 'x'}.{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    )

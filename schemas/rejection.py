@@ -3,7 +3,10 @@
 from datetime import datetime
 from typing import Self
 
+import msgspec
 from msgspec import Struct
+
+from mastery.schemas.submission import DEFAULT_COURSE
 
 # Even spelled in base64 or with JSON's escapes, this many bytes fit the rejected topic.
 _KEPT_BYTES = 1024 * 1024
@@ -47,3 +50,17 @@ class Rejection(Struct, kw_only=True, omit_defaults=True):
     def original_bytes(self) -> bytes:
         """The input as it was sent."""
         return self.original_base64 or (self.original or "").encode()
+
+
+class _Sender(Struct):
+    student: str | int
+    course: str | int | None = None
+
+
+def sender_of(original: bytes) -> tuple[str, str] | None:
+    """Return the student and course of a refused input, if that much of it can be read."""
+    try:
+        sender = msgspec.json.decode(original, type=_Sender)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+    return str(sender.student), DEFAULT_COURSE if sender.course is None else str(sender.course)

@@ -1,0 +1,1 @@
+"""Drift between periods."""

@@ -1,0 +1,1 @@
+"""Deciding whether a retrained model should replace the live one."""

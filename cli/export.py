@@ -1,0 +1,65 @@
+"""`mastery export`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
+from mastery.cli.output import Json, notes, print_json, results
+from mastery.cli.printable import printable
+from mastery.schemas.files import file_stem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def export(
+    *,
+    out: Path,
+    models: Path | None = None,
+    course: str | None = None,
+    json: Json = False,
+    kafka: ConnectionOptions = LOCAL_KAFKA,
+) -> None:
+    """Back up the histories and erasures as a plain log, and each course's current model.
+
+    To restore, `mastery model publish` each model and `mastery send` the log.
+
+    Parameters
+    ----------
+    out
+        The log to write. Its ending sets the format, such as .csv, .csv.gz or .parquet.
+    models
+        The folder for the models. Default: the log's name with .models added.
+    course
+        Export only this course.
+    """
+    from mastery.schemas.readers import check_ending, write_log
+    from mastery.streams.backup import stored_log
+    from mastery.streams.model_topic import current_models
+
+    check_ending(out)
+    connection, counts = kafka.connection(), Counter[str](submissions=0, erasures=0)
+
+    def counted(parts: Iterator["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+        with notes.status("Reading the histories") as status:
+            for part in parts:
+                counts.update(submissions=int(part["type"].isna().sum()))
+                counts.update(erasures=int(part["type"].notna().sum()))
+                status.update(f"Read {counts['submissions']:,} submissions")
+                yield part
+
+    write_log(counted(stored_log(connection, course=course)), out)
+    folder, written = models or Path(f"{out}.models"), []
+    for name, (model, _) in current_models(connection).items():
+        if course in (None, name):
+            written.append(folder / f"{file_stem(name)}.json")
+            folder.mkdir(parents=True, exist_ok=True)
+            model.save(written[-1])
+    if json:
+        print_json({"log": str(out), **counts, "models": list(map(str, written))})
+        return
+    totals = f"{counts['submissions']:,} submissions and {counts['erasures']:,} erasures"
+    for line in (f"Wrote {totals} to {out}", *(f"Wrote a model to {path}" for path in written)):
+        results.print(printable(line), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""The history changelog: the only lasting copy of what students have submitted."""

@@ -1,0 +1,94 @@
+"""Reads a partition from one offset to another, outside any consumer group."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from mastery.streams.admin import UnreachableError
+from mastery.streams.connection import Connection
+
+Result = TypeVar("Result")
+
+# Longer than a crashed worker's transaction can stay open, holding back what follows it.
+_PATIENCE_SECONDS = 90
+
+
+class Reader:
+    """Reads committed records. It is on aiokafka, whose compiled decoder suits whole topics."""
+
+    def __init__(self, records: Any, ends: Any) -> None:
+        self._records, self._ends = records, ends
+        self._turn = asyncio.Lock()
+
+    async def start_of(self, topic: str, partition: int) -> int:
+        """Return the first offset that Kafka still has."""
+        place = TopicPartition(topic, partition)
+        return int((await self._ends.beginning_offsets([place]))[place])
+
+    async def end_of(self, topic: str, partition: int) -> int:
+        """Return the offset after the last record, counting those of open transactions."""
+        place = TopicPartition(topic, partition)
+        return int((await self._ends.end_offsets([place]))[place])
+
+    @asynccontextmanager
+    async def read(
+        self, topic: str, partition: int, start: int | None = None, end: int | None = None
+    ) -> AsyncIterator[AsyncIterator[list[Any]]]:
+        """Give batches of records up to `end`, or up to where the partition ends now."""
+        start = await self.start_of(topic, partition) if start is None else start
+        end = await self.end_of(topic, partition) if end is None else end
+        place = TopicPartition(topic, partition)
+        async with self._turn:
+            self._records.assign([place])
+            self._records.seek(place, start)
+            try:
+                yield self._batches(place, start, end)
+            finally:
+                self._records.pause(place)
+
+    async def _batches(self, place: Any, position: int, end: int) -> AsyncIterator[list[Any]]:
+        while position < end:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                records: list[Any] = []
+                while await self._records.position(place) == position:
+                    records = (await self._records.getmany(timeout_ms=50)).get(place, [])
+            position = await self._records.position(place)
+            yield records if position <= end else [r for r in records if r.offset < end]
+
+
+@asynccontextmanager
+async def reading(connection: Connection) -> AsyncIterator[Reader]:
+    """Connect a reader."""
+    settings = connection.aiokafka() | {"request_timeout_ms": 15_000, "auto_offset_reset": "none"}
+    # Two, because a committed reader's idea of the end stops at the first open transaction.
+    records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=50)
+    try:
+        async with records, AIOKafkaConsumer(**settings) as ends:
+            yield Reader(records, ends)
+    except (KafkaError, TimeoutError) as error:
+        raise UnreachableError(f"could not read from {connection.broker}: {error!r}") from error
+
+
+def with_reader(connection: Connection, use: Callable[[Reader], Awaitable[Result]]) -> Result:
+    """Use a reader from plain code, also in a notebook, whose thread has an event loop already."""
+    outcome: Future[Result] = Future()
+
+    async def opened() -> Result:
+        async with reading(connection) as reader:
+            return await use(reader)
+
+    def run() -> None:
+        try:
+            outcome.set_result(asyncio.run(opened()))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # A daemon, so that Ctrl-C does not wait for it.
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

@@ -1,0 +1,37 @@
+"""What all of a worker's partitions share."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from mastery.models.catalog import Catalog
+from mastery.streams.connection import Connection
+from mastery.streams.model_shelf import ModelShelf
+from mastery.streams.reading import Reader
+from mastery.streams.topics import Layout
+from mastery.streams.worker.metrics import Metrics
+
+# A partition's changelog is in memory twice while it recovers. With two, one is fetched while
+# the other is decoded.
+_RECOVERIES_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """A worker's view of the topics and the models."""
+
+    connection: Connection
+    layout: Layout
+    reader: Reader
+    models: ModelShelf
+    skip_lost_input: bool = False
+    metrics: Metrics = field(default_factory=Metrics)
+    catalogs: defaultdict[str, Catalog] = field(default_factory=lambda: defaultdict(Catalog))
+    recoveries: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(_RECOVERIES_AT_ONCE)
+    )
+
+    @property
+    def group(self) -> str:
+        """The workers' consumer group, and the start of their transactional ids."""
+        return f"{self.connection.prefix}.workers"

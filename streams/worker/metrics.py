@@ -1,0 +1,76 @@
+"""A worker's Prometheus metrics. No label ever holds a student or a question."""
+
+import time
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from mastery.models.results import RESULTS
+from mastery.streams.worker.output import Output
+
+if TYPE_CHECKING:
+    from mastery.streams.worker.member import Worker
+
+_LATENCY_BUCKETS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2.5, 10, 60, 600)
+_RECOVERY_BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+
+class Metrics:
+    """Counts only what has committed, so a transaction that is done again is counted once."""
+
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"mastery_{name}", meaning, labels, registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"mastery_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
+            return Histogram(f"mastery_{name}", meaning, registry=registry, buckets=buckets)
+
+        submissions = counter("submissions", "Inputs, by what became of them.", "result")
+        self._counters = {result: submissions.labels(result) for result in RESULTS}
+        self._counters["forwarded"] = counter("forwarded", "Inputs sent on to their partition.")
+        self._updates = counter("updates", "Mastery events and tombstones published.")
+        self.failed_transactions = counter(
+            "partition_restarts", "Times that a Kafka failure sent a partition back to recovery."
+        )
+        self.refused_models = counter("models_refused", "Damaged or unreadable models.")
+        self._latency = histogram(
+            "commit_latency_seconds",
+            "From Kafka's receipt of a transaction's oldest input to its commit.",
+            _LATENCY_BUCKETS,
+        )
+        self.recovery_seconds = histogram(
+            "recovery_seconds", "Time to recover one partition.", _RECOVERY_BUCKETS
+        )
+        self._lag = gauge("lag_records", "Unread offsets of the submissions topic.")
+        self._partitions = gauge("partitions", "Assigned partitions, by phase.", "phase")
+        self._students = gauge("students", "Students held, once for each of their courses.")
+        self._recomputing = gauge("recomputing_partitions", "Partitions moving to a new model.")
+        self._model_version = gauge("model_version", "The model version in use.", "course")
+
+    def committed(self, output: Output) -> None:
+        """Count a transaction."""
+        for result, count in output.counts.items():
+            if count:
+                self._counters[result].inc(count)
+        self._updates.inc(len(output.updates))
+        if output.received is not None:
+            self._latency.observe(time.time() - output.received)
+
+    def measure(self, worker: "Worker") -> None:
+        """Set the gauges, ahead of a scrape."""
+        owners = list(worker.owners.values())
+        trackers = [owner.ledger.tracker for owner in owners if owner.ledger]
+        self._lag.set(sum(owner.lag for owner in owners))
+        self._partitions.labels("serving").set(len(trackers))
+        self._partitions.labels("recovering").set(len(owners) - len(trackers))
+        courses = [course for tracker in trackers for course in tracker.courses.values()]
+        self._students.set(sum(len(course.students) for course in courses))
+        self._recomputing.set(sum(owner.is_recomputing() for owner in owners))
+        for course, (_, published) in worker.deployment.models.current.items():
+            self._model_version.labels(course).set(published.version)
