@@ -25,6 +25,8 @@ _COMMANDS: list[tuple[str, str, str]] = [
     ("train", "train:train", "Fit a model to a log."),
     ("evaluate", "evaluate:evaluate", "Score a model's forecasts on a log."),
     ("compare", "compare:compare", "Cross-validate each domain model with each student model."),
+    ("drift", "drift:drift", "Train on each period, test on the others, and say what drifted."),
+    ("retrain", "retrain:retrain", "Retrain from the stored histories, and publish better models."),
     ("model show", "model_file:show", "Describe a model file."),
     ("model export", "model_file:export", "Write a model's Q-matrix or its parameters."),
     ("model import", "model_file:import_", "Make a model file from pyBKT's parameters."),
