@@ -55,6 +55,7 @@ def secure(runtime, tmp_path_factory):
         "sasl.mechanism.inter.broker.protocol": "PLAIN",
         "listener.name.client.plain.sasl.jaas.config": LOGIN.format("plain.Plain", users),
         "listener.name.client.scram-sha-512.sasl.jaas.config": LOGIN.format("scram.Scram", ""),
+        "listener.name.client.ssl.client.auth": "requested",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "keystore.pem",
         "ssl.truststore.type": "PEM",
@@ -101,6 +102,14 @@ def test_each_way_of_being_refused_has_its_own_line(secure, change, message):
     with pytest.raises(MasteryError, match=message) as caught:
         Producer(replace(secure, **change))
     assert "\n" not in str(caught.value)
+
+
+def test_a_client_certificate_is_presented(secure, tmp_path):
+    trusted = replace(secure, tls_cert=secure.tls_ca, tls_key=secure.tls_ca.with_suffix(".key"))
+    assert can_log_in(trusted)
+    certificate, key = self_signed(tmp_path, "stranger")
+    with pytest.raises(MasteryError, match="--tls-cert"):
+        reach(replace(secure, tls_cert=certificate, tls_key=key))
 
 
 def test_a_certificate_for_another_host_is_refused(secure):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.partitioner.default import murmur2
 
+from mastery.models import Model
 from mastery.schemas import Erasure, InputError, MasteryError, Submission, limits
 from mastery.schemas.decoding import decode_record
 from mastery.schemas.erasure import student_hash
@@ -19,6 +20,7 @@ from mastery.schemas.log import as_log, to_inputs
 from mastery.schemas.rejection import Origin, Rejection
 from mastery.streams import Connection, Producer, SendError, outbox
 from mastery.streams.local import LocalBroker
+from mastery.streams.model_topic import publish
 from mastery.streams.packing import pack
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
@@ -138,13 +140,19 @@ def test_a_record_that_kafka_refuses_raises_from_every_later_call(connection):
         assert [decode_record(value) for value in caught.value.values] == [large]
 
 
-def test_a_broker_that_goes_away_makes_close_raise(runtime, tmp_path):
+def test_an_outage_is_ridden_out_within_the_timeout_and_raises_past_it(runtime, tmp_path):
     with LocalBroker(tmp_path, runtime=runtime) as node:
-        producer = Producer(Connection(node.address), timeout=2)
-        node.kill()
-        producer.send(ANSWER)
-        with pytest.raises(SendError, match="has not acknowledged 1 record"):
-            producer.close()
+        connection = Connection(node.address)
+        with Producer(connection) as patient:
+            hasty = Producer(connection, timeout=2)
+            ids = [patient.send(ANSWER).event_id for _ in range(500)]
+            node.stop()
+            ids += [patient.send(ANSWER).event_id for _ in range(500)]
+            hasty.send(ANSWER)
+            with pytest.raises(SendError, match="has not acknowledged 1 record"):
+                hasty.close()
+            node.start()
+        assert [decode_record(record.value).event_id for record in sent(connection)] == ids
 
 
 def test_a_program_that_only_produces_stays_light_and_need_not_close(connection):
@@ -160,11 +168,16 @@ print(*sys.modules)
     assert len(sent(connection)) == 1
 
 
-def test_send_gives_the_same_ids_each_time(connection, tmp_path):
+def test_send_gives_the_same_ids_each_time_and_mentions_a_missing_model(connection, tmp_path):
     (tmp_path / "log.csv").write_text("student,question,correct\n007,q1,1\n007,q1,0\n")
     command = ["send", tmp_path / "log.csv", "--course", "py101", *options(connection)]
-    assert json.loads(mastery(*command, "--json").stdout)["submissions"] == 2
-    assert "Sent 2 submissions" in mastery(*command).stdout
+    before = mastery(*command, "--json")
+    assert json.loads(before.stdout)["submissions"] == 2
+    assert "No model is published for course 'py101'" in before.stderr
+    publish(connection, Model(course="py101"))
+    after = mastery(*command)
+    assert "Sent 2 submissions" in after.stdout
+    assert "model" not in after.stderr
     first, second = map(inputs_of, sent(connection))
     assert first == second
     assert [(s.course, s.student, s.correct) for s in first] == [
