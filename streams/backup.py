@@ -90,7 +90,7 @@ def _unprocessed(
         async with reader.read(topic, partition, start) as batches:
             async for records in batches:
                 for record in records:
-                    decoded = decode_record(record.value or b"")
+                    decoded = decode_record(record.value or b"", record.headers)
                     for index, event in enumerate(
                         decoded if isinstance(decoded, list) else [decoded]
                     ):

@@ -5,6 +5,7 @@ rebalance, so here the caller says at which offset each partition is to be read.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -52,6 +53,27 @@ class Demand(Protocol):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    # When the request was sent that last showed this worker to be in the group.
+    confirmed_at = -math.inf
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        coordinator = self._ensure_consumer()._coordinator
+        heartbeat = coordinator._do_heartbeat
+
+        async def timed_heartbeat() -> bool:
+            sent = time.monotonic()
+            alive: bool = await heartbeat()
+            if alive:
+                self.confirmed_at = sent
+            return alive
+
+        coordinator._do_heartbeat = timed_heartbeat
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.confirmed_at = time.monotonic()
+        await super().on_partitions_assigned(assigned, generation_id)
+
     def _create_worker_consumer(self, transport: Any) -> Any:
         app: Any = self.app
         return AIOKafkaConsumer(
@@ -113,6 +135,11 @@ class BatchConsumer(driver.Consumer):
     """Faust's group membership and delivery to agents and tables, without its offset commits."""
 
     _thread: _Thread
+
+    @property
+    def in_group(self) -> bool:
+        """Whether the session cannot have expired, as it may for a worker that was frozen."""
+        return time.monotonic() - self._thread.confirmed_at < _SESSION_SECONDS
 
     async def fetch(self, cursors: Mapping[TP, Cursor], wait: float) -> list[Batch]:
         """Return a batch, perhaps empty, for each ready cursor; or none during a rebalance."""

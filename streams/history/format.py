@@ -82,6 +82,8 @@ class Progress(Struct, array_like=True):
     submissions_id: str
     offset: int
     partitions: int
+    # How many inputs have met each result, ever. Metrics start again with each process.
+    totals: dict[str, int]
 
     def on(self, submissions_id: str) -> int:
         """Return the offset on this topic. One that was created again starts from 0."""

@@ -37,7 +37,7 @@ class Intake:
     def read(self, records: Sequence[Any]) -> None:
         """Decode and sort records."""
         for record in records:
-            decoded = decode_record(record.value or b"")
+            decoded = decode_record(record.value or b"", record.headers)
             if isinstance(decoded, list):
                 for index, element in enumerate(decoded):
                     self._sort(element, record, index)

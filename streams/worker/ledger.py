@@ -1,6 +1,6 @@
 """One partition's state, as a step from input records to its output. It does no I/O."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -35,11 +35,13 @@ class Ledger:
         self._topics, self._layout, self._partition = topics, layout, partition
         self._history = HistoryWriter()
         self._model_changes = -1
+        self._totals: Counter[str] = Counter()
         self.tracker = Tracker(journal=self._history, catalogs=catalogs)
 
     def resume(self, snapshot: Snapshot) -> Iterator[History]:
         """Carry on from a snapshot, and yield the histories that the tracker must be given."""
         self.tracker.erasures = snapshot.erasures
+        self._totals.update(snapshot.progress.totals if snapshot.progress else {})
         for history in snapshot.histories():
             self._history.resume(history.key, history.last.model, history.last.entries)
             yield history
@@ -71,6 +73,8 @@ class Ledger:
             )
             for update in output.updates
         ]
-        progress = Progress(self._layout.submissions_id, next_offset, self._layout.partitions)
+        self._totals.update(output.counts)
+        partitions, submissions_id = self._layout
+        progress = Progress(submissions_id, next_offset, partitions, self._totals)
         output.records[self._topics.history, self._partition] = self._history.drain(progress)
         return output

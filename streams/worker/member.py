@@ -48,10 +48,16 @@ class Worker:
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
+    def in_group(self) -> bool:
+        """Whether the partitions in `owners` are surely this worker's, and nobody else's."""
+        consumer: Any = self.app.consumer
+        settled = self._generation > 0 and not self.app.rebalancing and not self._stopping
+        return settled and consumer.in_group
+
+    @property
     def ready(self) -> bool:
         """Whether the worker is in the group and serves every partition that it was given."""
-        settled = self._generation > 0 and not self.app.rebalancing and not self._stopping
-        return settled and all(owner.ledger for owner in self.owners.values())
+        return self.in_group and all(owner.ledger for owner in self.owners.values())
 
     async def run(self) -> None:
         """Work until `stop` is called, or raise what made it impossible."""
@@ -128,7 +134,7 @@ class Worker:
             while not self.app.crashed:
                 await asyncio.sleep(1)
                 now = time.monotonic()
-                if self._generation and not self.app.rebalancing:
+                if self.in_group:
                     last_in_group = now
                 times = [owner.progressed_at or now for owner in self.owners.values()]
                 if now - min([last_in_group, *times]) > _STALLED_SECONDS:
