@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 PACKAGES := schemas models streams batch reports cli
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint types imports format pins clean
+.PHONY: help demo faults test lint types imports format pins clean
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: $(VENV)/installed ## Run Kafka, a worker and a simulated course on this machine
 	@$(BIN)/mastery demo $(ARGS)
+
+faults: $(VENV)/installed ## Run the long fault suite on Kafka (about half an hour)
+	FAULTS=long $(BIN)/pytest -s --tb=short tests/test_faults.py
 
 test: lint types imports ## Run the linter, the type checker, the import rules and the tests
 	$(BIN)/pytest $(ARGS)

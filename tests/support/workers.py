@@ -71,7 +71,7 @@ def start_worker(tmp_path):
     yield start
     for worker in started:
         worker.process.kill()
-        print(worker.process.output())
+        print(worker.process.output()[-2000:])
 
 
 def drained(*workers, timeout=90):
