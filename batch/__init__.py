@@ -4,13 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mastery.batch.evaluation.comparing import compare
+    from mastery.batch.evaluation.evaluating import evaluate
     from mastery.batch.simulation import simulate
     from mastery.batch.training import train
 
-__all__ = ["simulate", "train"]
+__all__ = ["compare", "evaluate", "simulate", "train"]
 
 # Each loads on first use, so that simulating a log does not import the training stack.
-_MODULES = {"simulate": "simulation", "train": "training"}
+_MODULES = {
+    "compare": "evaluation.comparing",
+    "evaluate": "evaluation.evaluating",
+    "simulate": "simulation",
+    "train": "training",
+}
 
 
 def __getattr__(name: str) -> Any:

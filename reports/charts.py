@@ -89,10 +89,12 @@ def line_chart(
     y_label: str,
     *,
     columns: int = 3,
+    order: Sequence[str] = (),
+    one_scale: bool = True,
     y_range: tuple[float, float] | None = None,
     finish: "Callable[[Axes], None] | None" = None,
 ) -> Markup:
-    """Draw panels on one y scale, with one legend. `finish` may add to each panel."""
+    """Draw panels with one legend. Colours follow `order`, and `finish` may add to each panel."""
     from matplotlib.ticker import MaxNLocator
 
     names = list(dict.fromkeys(name for panel in panels for name in panel.series))
@@ -100,11 +102,11 @@ def line_chart(
     rows = math.ceil(len(panels) / columns)
 
     def paint(figure: "Figure") -> None:
-        plots = figure.subplots(rows, columns, sharey=True, squeeze=False)
+        plots = figure.subplots(rows, columns, sharey=one_scale, squeeze=False)
         lines = {}
         for plot, panel in zip(plots.flat, panels, strict=False):
             for name, points in panel.series.items():
-                look = series_look(names.index(name))
+                look = series_look(list(dict.fromkeys([*order, *names])).index(name))
                 (lines[name],) = plot.plot([x for x, _ in points], [y for _, y in points], **look)
             plot.set(title=label(panel.title), xlabel=panel.x_label)
             plot.grid(axis="y")

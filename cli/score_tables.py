@@ -1,0 +1,105 @@
+"""The results of `evaluate` and `compare`, for a terminal, a program or a browser."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cyclopts import Parameter
+from msgspec import to_builtins
+from rich import box
+from rich.table import Table
+
+from mastery.batch.evaluation.results import Report
+from mastery.cli.output import Json, notes, print_json, results, say
+from mastery.cli.printable import printable
+from mastery.reports import evaluation_words as words
+from mastery.reports.page import counted, figure
+from mastery.schemas.errors import InputError
+
+_SKILLS_SHOWN = 20
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    """What to report, and how.
+
+    Parameters
+    ----------
+    score_after
+        Also score each state after it has seen the answer, which is no forecast.
+    seed
+        The same seed gives the same folds and results.
+    html
+        Write one self-contained page, with charts.
+    """
+
+    score_after: bool = False
+    seed: int = 0
+    html: Path | None = None
+    json: Json = False
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str], None]]:
+        """Show each step of the work, having first made sure that its page can be written."""
+        if self.html and (self.html.is_dir() or not self.html.resolve().parent.is_dir()):
+            raise InputError(f"--html: {self.html} is not a file in a folder that exists")
+        with notes.status("Scoring") as status:
+            yield status.update if notes.is_terminal else say
+
+    def show(self, report: Report) -> None:
+        """Print the report, and write its page."""
+        if self.json:
+            print_json(report)
+        else:
+            _print_tables(to_builtins(report))
+        if self.html:
+            report.to_html(self.html)
+            say(f"Wrote {self.html}")
+
+
+def _print_tables(report: words.Plain) -> None:
+    _line(words.scope(report))
+    _print_scores(report["results"] + report["baselines"])
+    _line(words.verdict(report))
+    leaders = words.leaders(report)
+    skills = leaders[0]["by_skill"]
+    rows = [
+        [printable(skill), counted(scores["responses"])]
+        + [figure(result["by_skill"][skill]["rmse"]) for result in leaders]
+        for skill, scores in list(skills.items())[:_SKILLS_SHOWN]
+    ]
+    _print_table(["RMSE by skill"], ["Responses", *map(words.name, leaders)], rows)
+    if len(skills) > _SKILLS_SHOWN:
+        _line(
+            f"These are the most practised of {len(skills):,} skills; --json and --html have all."
+        )
+    if report["scored_after"]:
+        _line(words.NO_FORECAST)
+        _print_scores(report["scored_after"])
+
+
+def _print_scores(scored: Sequence[words.Plain]) -> None:
+    rows = [
+        [words.name(each), words.choices(each)] + [figure(each["scores"][n]) for n in words.SCORES]
+        for each in scored
+    ]
+    _print_table(["Model", "With"], words.SCORES.values(), rows)
+
+
+def _print_table(texts: Iterable[str], numbers: Iterable[str], rows: list[list[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in texts:
+        table.add_column(heading, overflow="fold")
+    for heading in numbers:
+        table.add_column(heading, justify="right", overflow="fold", max_width=13)
+    for row in rows:
+        table.add_row(*row)
+    results.print()
+    results.print(table)
+    results.print()
+
+
+def _line(text: str) -> None:
+    results.print(text, soft_wrap=True)
