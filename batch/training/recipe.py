@@ -11,10 +11,9 @@ from mastery.batch.bkt.fit import Fit, Method
 from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.domain import LearnedDomain
 from mastery.batch.training.parameters import Fitter, fit_parameters
-from mastery.batch.training.responses import tagged_skills, with_medians
+from mastery.batch.training.responses import responses_of, tagged_skills, with_medians
 from mastery.batch.training.source import Source
 from mastery.models.model import Model
-from mastery.models.replay import replay
 from mastery.schemas.errors import InputError
 
 
@@ -40,7 +39,7 @@ class Recipe:
     def prepare(self, log: pd.DataFrame) -> Material:
         """Find the medians, the responses and the Q-matrix."""
         model = with_medians(log, self.blank)
-        responses = replay(log, model)[["row", "student", "question", "correct"]]
+        responses = responses_of(log, model, ("row", "student", "question", "correct"))
         if responses.empty:
             raise InputError("the log has no graded submissions, so there is nothing to train on")
         tags = tagged_skills(log, responses)

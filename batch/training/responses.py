@@ -1,11 +1,41 @@
 """What a log gives before anything is fitted: its attempt rule, its medians and its tags."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
+from pandas.api.types import union_categoricals
 
 from mastery.models.model import Model, Rule
 from mastery.models.replay import replay
+
+_ROWS_AT_A_TIME = 500_000
+
+
+def responses_of(log: pd.DataFrame, model: Model, columns: Sequence[str]) -> pd.DataFrame:
+    """Return these columns of `replay`'s responses, holding few students' histories at a time."""
+    parts = 1 + len(log) // _ROWS_AT_A_TIME
+    if parts == 1:
+        return replay(log, model)[list(columns)]
+    codes, students = pd.factorize(log["student"])
+    part_of = (codes * parts // len(students)).astype(np.int16)
+    del codes
+    erasure = log["type"].notna().to_numpy()
+    pieces: dict[str, list[pd.Series]] = {column: [] for column in columns}
+    for part in range(parts):
+        rows = np.flatnonzero((part_of == part) | erasure)
+        responses = replay(log.take(rows).reset_index(drop=True), model)
+        responses["row"] = rows[responses["row"]]
+        for column in columns:
+            pieces[column].append(responses[column].copy())
+    return pd.DataFrame({column: _joined(pieces.pop(column)) for column in columns}, copy=False)
+
+
+def _joined(pieces: list[pd.Series]) -> pd.Series:
+    if isinstance(pieces[0].dtype, pd.CategoricalDtype):
+        return pd.Series(union_categoricals(pieces))
+    return pd.concat(pieces, ignore_index=True)
 
 
 def usual_rule(log: pd.DataFrame) -> Rule:
@@ -19,7 +49,8 @@ def with_medians(log: pd.DataFrame, model: Model) -> Model:
     """Give the model each question's median score, if its attempt rule uses them."""
     if model.policy.rule != "average":
         return model
-    responses = replay(log, Model(course=model.course, policy=model.policy))
+    blank = Model(course=model.course, policy=model.policy)
+    responses = responses_of(log, blank, ("question", "mean_score"))
     if responses.empty:
         return model
     scores = responses["mean_score"].clip(0, 1)
