@@ -36,6 +36,7 @@ _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _EXACT_INTEGERS = 2**53
 _UNREADABLE = np.inf
+_LONGEST_TICK = 3
 
 
 def texts(cells: Cells) -> Cells:
@@ -127,6 +128,14 @@ def skills(cells: Cells, faults: Faults, separator: str | None = None) -> NDArra
     bad = np.array([names is None for names in read])[codes]
     faults.add(cells, bad, f"up to {most} skills, each of 1 to {longest} characters")
     return np.fromiter((names or () for names in read), object, len(read))[codes]
+
+
+def is_prose(cells: Cells) -> bool:
+    """Whether a column holds only words, such as names or notes, and not one mark among them."""
+    filled = [text for text in texts(cells).dropna().str.lower().unique() if text not in BLANKS]
+    is_mark = (text in _FLAGS or _share(text) != _UNREADABLE for text in filled)
+    # A short word may be someone's own tick, which must not be passed over in silence.
+    return any(len(text) > _LONGEST_TICK for text in filled) and not any(is_mark)
 
 
 def skills_text(names: tuple[str, ...]) -> str:

@@ -94,7 +94,7 @@ def checked_rows(fields: Fields, spelling: Spelling, faults: Faults) -> pd.DataF
     hashed = erasure & np.asarray(pd.notna(read["student_hash"]))
     require("student", ~whole_course & ~hashed, faults)
     require("course", whole_course, faults)
-    require("question", ~erasure, of_answers)
+    require("question", ~erasure & ~read["void"], of_answers)
     corrects = read["void"] | (read["revision"] > 0)
     require("event_id", corrects, of_voids, ", and a void or a revision must say which one")
     faults.absorb(of_voids, excused=index[erasure])

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, cast
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -21,9 +21,10 @@ from mastery.schemas.log_faults import Faults
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Times = NDArray[np.datetime64]
 
-_PARTS = (
-    r"(?i)^(?P<date>.*?)(?:(?:T|[ ,_-]+|,? at )(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?[\s\x{a0}\x{202f}]*"
+# A time is cut at its first colon. Each half then has few distinct values, which are read once.
+_UP_TO_THE_HOUR = r"(?i)^(?P<date>.*?)(?:(?:T|[ ,_-]+|,? at )(?P<hour>\d\d?):)?$"
+_FROM_THE_MINUTE = (
+    r"(?i)^(?:(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?[\s\x{a0}\x{202f}]*"
     r"(?:(?P<half>[ap])\.?m\b\.?)? *(?P<zone>.*?)(?P<year> \d{4})?)?$"
 )
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d+)?$"
@@ -66,7 +67,8 @@ def _read(cells: Cells, faults: Faults, local: tzinfo, order: DateOrder | None) 
     found = np.full(len(cells), _NOT_A_TIME)
     found[is_number] = _from_numbers(text.filter(is_number), local)
     spelled = ~is_number & ~blank
-    found[spelled] = _from_words(text.filter(spelled), cells[spelled], faults, local, order)
+    if spelled.any():
+        found[spelled] = _from_words(text.filter(spelled), cells[spelled], faults, local, order)
     bad = np.isnat(found) & ~blank
     faults.add(cells, bad & is_number, "a time; if it only orders rows, give --column order=NAME")
     faults.add(cells, bad, "a date and time, such as 2026-09-14T10:03:00Z")
@@ -94,28 +96,48 @@ def _from_numbers(text: Any, local: tzinfo) -> Times:
 def _from_words(
     text: Any, cells: Cells, faults: Faults, local: tzinfo, order: DateOrder | None
 ) -> Times:
-    parts = pc.extract_regex(text, _PARTS)
+    has_clock = pc.match_substring(text, ":")
+    halves = pc.split_pattern(pc.if_else(has_clock, text, _joined(text, ":")), ":", max_splits=1)
+    heads = pc.list_element(halves, 0)
+    early, head = _parts(pc.if_else(has_clock, _joined(heads, ":"), heads), _UP_TO_THE_HOUR)
+    late, tail = _parts(pc.list_element(halves, 1), _FROM_THE_MINUTE)
 
-    def part(name: str) -> Any:
-        return pc.struct_field(parts, name).fill_null("").cast(pa.string())
+    def number(digits: Cells) -> NDArray[np.int64]:
+        return np.asarray(pa.array(digits.fillna("").str.rjust(1, "0")).cast(pa.int64()))
 
-    def number(digits: Any) -> NDArray[np.int64]:
-        return np.asarray(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()))
-
-    codes, dates = pd.factorize(_array(pc.binary_join_element_wise(part("date"), part("year"), "")))
-    order = order or _date_order(list(dates), codes, cells, faults.unit)
+    year_codes, years = pd.factorize(tail["year"].fillna(""))
+    day_codes, day_names = pd.factorize(head["date"].fillna(""))
+    codes, pairs = pd.factorize(day_codes[early] * len(years) + year_codes[late])
+    dates = [day_names[pair // len(years)] + years[pair % len(years)] for pair in pairs]
+    order = order or _date_order(dates, codes, cells, faults.unit)
     days = np.array([_date(day, order) for day in dates], "datetime64[D]")[codes]
-    hour, minute, second = (number(part(name)) for name in ("hour", "minute", "second"))
-    half = _array(pc.utf8_lower(part("half")))
-    good = (hour < np.where(half == "a", 13, 24)) & (minute < 60) & (second <= 60)
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
-    micros = number(pc.utf8_rpad(pc.utf8_slice_codeunits(part("fraction"), 0, 6), 6, "0"))
-    clock = (((hour * 60 + minute) * 60 + second) * 1_000_000 + micros).astype("timedelta64[us]")
+    minute, second = number(tail["minute"]), number(tail["second"])
+    micros = (minute * 60 + second) * 1_000_000 + number(tail["fraction"].str[:6].str.ljust(6, "0"))
+    am, pm = ((tail["half"].str.lower() == half).to_numpy()[late] for half in "ap")
+    hour = number(head["hour"])[early]
+    good = ((minute < 60) & (second <= 60))[late] & (hour < np.where(am, 13, 24))
+    good &= (tail["minute"].fillna("") != "").to_numpy()[late] == _array(has_clock)
+    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
+    clock = (hour * 3_600_000_000 + micros[late]).astype("timedelta64[us]")
     found = np.where(good, days + clock, _NOT_A_TIME)
-    for name, rows in pd.Series(found).groupby(_array(part("zone"))).indices.items():
-        zone = _zone(str(name)) if name else local
+    zone_codes, names = pd.factorize(tail["zone"].fillna(""))
+    for code, rows in pd.Series(found).groupby(zone_codes[late]).indices.items():
+        name = str(names[cast(int, code)])
+        zone = _zone(name) if name else local
         found[rows] = _in_utc(found[rows], zone) if zone else _NOT_A_TIME
     return found
+
+
+def _joined(text: Any, ending: str) -> Any:
+    return pc.binary_join_element_wise(text, pa.scalar(ending, text.type), pa.scalar("", text.type))
+
+
+def _parts(text: Any, pattern: str) -> tuple[NDArray[np.intp], dict[str, Cells]]:
+    """Match each distinct text. Returns each row's place among them, and the pattern's groups."""
+    codes, distinct = pd.factorize(pd.Series(pd.array(text, dtype="str")))
+    found = pc.extract_regex(pa.array(distinct), pattern)
+    groups = {part.name: pc.struct_field(found, part.name) for part in found.type}
+    return codes, {name: pd.Series(pd.array(each, dtype="str")) for name, each in groups.items()}
 
 
 def _date_order(dates: list[str], codes: Any, cells: Cells, unit: str) -> DateOrder:

@@ -144,6 +144,15 @@ def test_a_response_matrix(read):
         read(MATRIX + "009,9a,1,ill\n")
 
 
+def test_a_mark_books_names_and_totals_are_not_questions_or_students(read):
+    book = "id,Full name,q1,q2,Total\n1,Ann Lee,1,1,2\n2,Bo Ng,0,1,1\nAverage,,0.5,1,1.5\n"
+    assert read(book, "student correct") == [("1", True), ("1", True), ("2", False), ("2", True)]
+    with pytest.raises(InputError, match="add a column of students"):
+        read("q1,q2,q3\n1,0,1\n1,1,1\n")
+    with pytest.raises(InputError, match="--column question="):
+        read("user,task,passed,hinted\na,loops,1,0\na,lists,0,1\n")
+
+
 def test_xapi_counts_the_parts_of_an_answer_and_neither_their_parent_nor_echoes(read):
     parent = statement("evaluated", object={"objectType": "GroupActivity", "id": "whole"})
     parts = [statement("evaluated", name) for name in "abc"]

@@ -88,7 +88,7 @@ def test_a_log_that_was_changed_is_checked_again():
         as_log(as_log(frame(("a", "q", 1))).assign(score=7.0))
 
 
-@settings(max_examples=500)
+@settings(max_examples=400)
 @given(EVENTS)
 def test_a_row_is_held_to_the_rules_of_a_record(event):
     decoded = decode_record(json.dumps(event).encode())

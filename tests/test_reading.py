@@ -156,6 +156,9 @@ BAD_ROWS = [
     (",q,1,,", "line 6, column 'student': missing"),
     ("s,q,1,,2020-02-30", "line 6, column 'timestamp': .*got '2020-02-30'"),
     ("s,q,1,,2020-02-03 10:00 CST", "line 6, column 'timestamp'"),
+    ("s,q,1,,2020-02-03 10:", "line 6, column 'timestamp'"),
+    ("s,q,1,,2020-02-03 10:7", "line 6, column 'timestamp'"),
+    ("s,q,1,,10:30", "line 6, column 'timestamp'"),
     ("s,q,1,,1.60008E+12", "line 6, column 'timestamp'"),
     ("s,q,1,,2199-01-01", "line 6, column 'timestamp': .*not in the future"),
     ("s,q,1,,17", "line 6, column 'timestamp': .*--column order="),
@@ -205,6 +208,7 @@ Q_MATRICES = [
     "My skills\n\nItem ID;Skill name;Author\n007;a~~NA;me\nq2;NA;me\n",
     "task,topic\n007,a\n007,NA\nq2,NA\n",
     "item,a,NA\n007,1,1\nq2,,1\nq3,0,0\n",
+    "item,wording,a,NA\n007,Add them up,1,1\nq2,Sort them,0,1\n",
     ",a,NA\n007,x,X\nq2,,x\n",
     '{"007": ["a", "NA"], "q2": "NA"}',
     '[{"question": "007", "skills": ["a", "NA"]}, {"question": "q2", "skills": ["NA"]}]',
@@ -228,6 +232,8 @@ def test_a_q_matrixs_bad_row_is_reported_and_can_be_skipped(save):
         read_q_matrix(path)
     assert read_q_matrix(path, on_bad_rows=told.append) == {"q1": ("a",)}
     assert told[0].startswith("line 3")
+    with pytest.raises(InputError, match=r"line 3, column 'a': expected one row for each question"):
+        read_q_matrix(save("a,b,c\n1,1,0\n1,0,1\n"))
 
 
 PIECES = [b",", b"\n", b"\r", b'"', b";", b"\t", b"\0", b"\xff", b"{", b"[", b"-", b"9" * 20, b""]

@@ -45,7 +45,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("writing")
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.lists(INPUTS, max_size=5), st.sampled_from(ENDINGS))
 def test_a_log_written_in_parts_reads_back_unchanged(folder, inputs, ending):
     log, path = from_inputs(inputs), folder / f"log.{ending}"

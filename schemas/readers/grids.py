@@ -9,7 +9,7 @@ from mastery.schemas import log_cells
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_cells import Numbers, texts
-from mastery.schemas.log_columns import OUTCOMES, match
+from mastery.schemas.log_columns import OUTCOMES, listed, match, plain
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.reading import Reading
@@ -18,6 +18,7 @@ from mastery.schemas.readers.table import Table
 # "Q. 1 /0.79", where the letter depends on the site's language.
 _MOODLE_QUESTION = re.compile(r"(\w)\.[\s_]*(\d+)[\s_]*/[\s_]*(\d+(?:[.,]\d+)?)")
 _MOODLE_UNMARKED = ("requires grading", "not yet graded")
+_SUMS = ("total", "totals", "sum", "average", "mean", "overallaverage", "classaverage")
 _OF_THE_STUDENT = ("student", "course", "timestamp", "group", "assignment", "period")
 
 
@@ -48,10 +49,11 @@ def moodle_fields(table: Table, reading: Reading) -> Fields:
             text = text.mask(text.str.lower().isin(_MOODLE_UNMARKED))
             earned = log_cells.numbers(text, table.faults)
             table.faults.add(cells, earned > most, f"a mark up to {most:g}")
-            marks[f"{reading.source or ''} Q. {found[2]}".strip()] = np.clip(earned / most, 0, 1)
+            marks[int(found[2])] = np.clip(earned / most, 0, 1)
+    questions = {f"{reading.source or ''} Q. {n}".strip(): marks[n] for n in sorted(marks)}
     if not reading.source:
         table.notes.append("every quiz has a Q. 1: to keep quizzes apart, name this with --source")
-    return _by_cell({name: cells[wanted] for name, cells in fields.items()}, "score", marks)
+    return _by_cell({name: cells[wanted] for name, cells in fields.items()}, "score", questions)
 
 
 def is_matrix(table: Table, reading: Reading) -> bool:
@@ -59,7 +61,10 @@ def is_matrix(table: Table, reading: Reading) -> bool:
     named = match(list(table.cells.columns), reading.columns)
     if table.cells.shape[1] < 3 or not named.keys().isdisjoint(("question", "type", *OUTCOMES)):
         return False
-    _, questions = _matrix_columns(table, reading)
+    fields, questions, spare = _matrix_columns(table, reading)
+    # Where students repeat, a column of words is more likely the question under another name.
+    if spare and fields["student"].duplicated().any():
+        return False
     for _, cells in questions.items():
         faults = Faults()
         log_cells.flags(cells, of_flags := Faults())
@@ -71,7 +76,12 @@ def is_matrix(table: Table, reading: Reading) -> bool:
 
 def matrix_fields(table: Table, reading: Reading) -> Fields:
     """Read a response matrix. A blank is a question that the student did not answer."""
-    fields, questions = _matrix_columns(table, reading)
+    fields, questions, spare = _matrix_columns(table, reading)
+    if spare:
+        table.notes.append(f"left out, as totals or words: {listed(spare)}")
+    students = texts(fields["student"])
+    if students.isin(["0", "1"]).all() and students.duplicated().any():
+        raise InputError(f"column {shown(students.name)} holds marks: add a column of students")
     if questions.columns.has_duplicates or "" in questions.columns:
         name = questions.columns[questions.columns.duplicated() | (questions.columns == "")][0]
         raise InputError(f"column {shown(name)}: each question needs a heading of its own")
@@ -90,7 +100,8 @@ def matrix_fields(table: Table, reading: Reading) -> Fields:
     return _by_cell(fields, outcome, marks)
 
 
-def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFrame]:
+def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFrame, list[str]]:
+    """Return the students' columns, the questions', and the names of what is neither."""
     cells = table.cells
     if cells.shape[1] < 2:
         raise InputError("expected a column of students, and one for each question")
@@ -101,7 +112,16 @@ def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFram
     if "student" not in fields or cells.columns[0] == "":
         fields.setdefault("student", cells.iloc[:, 0])
         is_question[0] = False
-    return fields, cells.loc[:, is_question]
+    spare = [
+        str(heading)
+        for heading, column in cells.loc[:, is_question].items()
+        if plain(heading) in _SUMS or log_cells.is_prose(column)
+    ]
+    questions = cells.loc[:, is_question & ~cells.columns.isin(spare)]
+    if len(cells) and plain(last := fields["student"].iloc[-1]) in _SUMS:
+        fields = {name: column.iloc[:-1] for name, column in fields.items()}
+        return fields, questions.iloc[:-1], [*spare, last]
+    return fields, questions, spare
 
 
 def _by_cell(fields: Fields, outcome: str, marks: dict[str, Numbers]) -> Fields:

@@ -14,7 +14,7 @@ from mastery.schemas.readers.table import Table
 
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
 _WRAPPERS = ("statements", "submissions", "data", "events", "records", "rows", "results", "items")
-_MOST_KEYS = 20_000
+_CELLS_FOR_EACH_VALUE = 100
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
 
 _decode = msgspec.json.Decoder().decode
@@ -38,18 +38,15 @@ def read_json(text: str) -> Table:
             faults.add_rows([place], f"expected a JSON object, got {shown(value)}")
     places = [place for place, value in placed if isinstance(value, dict)]
     records = [value for _, value in placed if isinstance(value, dict)]
-    keys = list({key: None for record in records for key in record})
-    if len(keys) > _MOST_KEYS:
-        raise InputError(f"its objects have {len(keys):,} different keys, over {_MOST_KEYS:,}")
-    index = pd.Index(places, dtype=np.int64)
-    columns = {
-        key: pd.Series([record.get(key) for record in records], index, object) for key in keys
-    }
-    return Table(pd.DataFrame(columns, index=index), faults, records)
+    keys = len({key for record in records for key in record})
+    # As a table, objects that share few keys would take memory far beyond the file's size.
+    if keys * len(records) > _CELLS_FOR_EACH_VALUE * max(sum(map(len, records)), 100_000):
+        raise InputError(f"its objects have {keys:,} different keys, and are not rows of a table")
+    return Table(pd.DataFrame(records, pd.Index(places, np.int64), dtype=object), faults, records)
 
 
 def _lines(text: str, faults: Faults, whole: Exception) -> list[tuple[int, Any]]:
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     if not any(
         line.startswith(("{", "[")) and line.rstrip().endswith(("}", "]")) for line in lines
     ):

@@ -16,6 +16,7 @@ from mastery.schemas.readers.table import Table
 QMatrix = dict[str, tuple[str, ...]]
 
 _TICKS = dict.fromkeys("x\N{CHECK MARK}\N{HEAVY CHECK MARK}", 1.0)
+_LONG_FORM = "in the long form, name the columns question and skill"
 _KNOWN = {*NAMES["question"], *NAMES["skills"]}
 
 
@@ -62,6 +63,8 @@ def _read(
     if skill := _skill_column(others):
         tags = list(log_cells.skills(cells[skill], faults, separator))
     else:
+        again = questions.duplicated() & questions.notna()
+        faults.add(questions, again, f"one row for each question; {_LONG_FORM}")
         tags = _ticked(others, faults)
     found: dict[str, dict[str, None]] = {}
     for name, skills, bad in zip(questions, tags, cells.index.isin(faults.rows), strict=True):
@@ -111,7 +114,11 @@ def _ticked(cells: pd.DataFrame, faults: Faults) -> list[tuple[str, ...]]:
             raise InputError(
                 f"column {shown(heading)}: a skill's name has 1 to {longest} characters"
             )
-    advice = "in the long form, name the columns question and skill"
-    ticks = [log_cells.flags(cells[name], faults, advice=advice, words=_TICKS) for name in cells]
+    marked = [name for name in cells.columns if not log_cells.is_prose(cells[name])]
+    # Beside several skills, a column of words is the question's text or a note.
+    cells = cells[marked] if len(marked) > 1 else cells
+    ticks = [
+        log_cells.flags(cells[name], faults, advice=_LONG_FORM, words=_TICKS) for name in cells
+    ]
     names = cells.columns.to_numpy(object)
     return [tuple(names[row]) for row in np.column_stack(ticks) == 1]
