@@ -143,6 +143,7 @@ def _asyncapi() -> Schema:
         return described | {"bindings": {"kafka": _KAFKA | ({"key": key} if key else {})}}
 
     schema = {name: link("components", "schemas", name) for name in _KINDS}
+    key = json_schema("mastery-key")
     student = {"type": "string", "description": "The student's id, in UTF-8."}
     batch = {"type": "array", "items": {"anyOf": [schema[name] for name in _INPUTS]}}
     batch_limit = {"maxItems": limits.SUBMISSIONS_IN_A_RECORD}
@@ -150,10 +151,8 @@ def _asyncapi() -> Schema:
         "submissions": {name: message(schema[name], student, name) for name in _INPUTS}
         | {"batch": message(batch | batch_limit, student)},
         "updates": {
-            "mastery-event": message(
-                schema["mastery-event"], schema["mastery-key"], "mastery-event"
-            ),
-            "tombstone": message({"type": "null"}, schema["mastery-key"]),
+            "mastery-event": message(schema["mastery-event"], key, "mastery-event"),
+            "tombstone": message({"type": "null"}, key),
         },
         "rejected": {"rejection": message(schema["rejection"], None, "rejection")},
     }
@@ -185,7 +184,9 @@ def _asyncapi() -> Schema:
             for topic in messages
         },
         "components": {
-            "schemas": {name: json_schema(name) for name in _KINDS if name != "deleted"}
+            "schemas": {
+                name: json_schema(name) for name in _KINDS if name not in ("deleted", "mastery-key")
+            }
         },
     }
 

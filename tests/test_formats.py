@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from contextlib import suppress
 
 import pandas as pd
@@ -172,6 +174,11 @@ def test_xapi_counts_the_parts_of_an_answer_and_neither_their_parent_nor_echoes(
 )
 def test_xapi_scores(score, share):
     assert from_statement(statement(result={"score": score}))[0].score == share
+
+
+def test_a_worker_can_read_statements_without_importing_pandas():
+    check = "import sys, mastery.schemas.readers.caliper; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
 def test_accounts_of_one_name_on_two_sites_are_two_students():

@@ -42,7 +42,7 @@ def read_json(text: str) -> Table:
     # As a table, objects that share few keys would take memory far beyond the file's size.
     if keys * len(records) > _CELLS_FOR_EACH_VALUE * max(sum(map(len, records)), 100_000):
         raise InputError(f"its objects have {keys:,} different keys, and are not rows of a table")
-    return Table(pd.DataFrame(records, pd.Index(places, np.int64), dtype=object), faults, records)
+    return Table(pd.DataFrame(records, np.array(places, np.int64), dtype=object), faults, records)
 
 
 def _lines(text: str, faults: Faults, whole: Exception) -> list[tuple[int, Any]]:
