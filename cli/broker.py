@@ -1,6 +1,5 @@
 """`mastery broker`."""
 
-import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import platformdirs
 from rich.progress import BarColumn, DownloadColumn, Progress
 
 from mastery.cli.output import notes, say
+from mastery.cli.termination import interrupt_on_termination
 from mastery.streams.local import KafkaRuntime, LocalBroker, kafka_runtime
 
 
@@ -29,14 +29,6 @@ def broker(*, port: int = 9092, data_dir: Path | None = None) -> None:
         print(f"Kafka is ready on {node.address}", flush=True)
         node.process.wait()
         raise node.failure()
-
-
-def interrupt_on_termination() -> None:
-    """Treat SIGTERM and a closed terminal as Ctrl-C, so that what was started is stopped."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Under nohup the hang-up is ignored, and should stay so.
-    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def runtime_with_progress() -> KafkaRuntime:

@@ -14,7 +14,6 @@ from rich.live import Live
 from rich.text import Text
 
 from mastery.batch import train
-from mastery.cli.broker import interrupt_on_termination
 from mastery.cli.demo_board import Board
 from mastery.cli.demo_course import DemoCourse, demo_course
 from mastery.cli.demo_stage import KafkaStage, Stage, open_stage
@@ -22,7 +21,9 @@ from mastery.cli.demo_view import LiveView, event_line, summary_table
 from mastery.cli.log_options import LogOptions
 from mastery.cli.output import Json, notes, print_json, results, say
 from mastery.cli.printable import printable
+from mastery.cli.termination import interrupt_on_termination
 from mastery.models import Model
+from mastery.reports.page import counted
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 _SECONDS_IN_A_TERMINAL = 20
@@ -85,9 +86,9 @@ def _train(course: DemoCourse) -> Model:
         model = train(course.earlier, q_matrix=course.q_matrix)
     figures = model.training and model.training.figures
     score = f"; held-out AUC {figures.auc:.2f}" if figures and figures.auc else ""
-    students = course.earlier["student"].nunique()
-    skills = len(model.skills.keys() - {GENERAL_SKILL}) or 1
-    _done("Model", f"{skills:,} skills fitted on the {students:,} earlier students{score}")
+    students = counted(course.earlier["student"].nunique(), "earlier student")
+    skills = counted(len(model.skills.keys() - {GENERAL_SKILL}) or 1, "skill")
+    _done("Model", f"{skills} fitted on {students}{score}")
     return model
 
 
@@ -180,4 +181,5 @@ def _done(step: str, outcome: str) -> None:
 
 def _size(log: pd.DataFrame) -> str:
     submissions = log[log["type"].isna()]
-    return f"{len(submissions):,} submissions by {submissions['student'].nunique():,} students"
+    students = counted(submissions["student"].nunique(), "student")
+    return f"{counted(len(submissions), 'submission')} by {students}"

@@ -32,7 +32,7 @@ def demo_course(log: Path | None, q_matrix: Path | None, reading: LogOptions) ->
     half = len(students) // 2
     return DemoCourse(
         name=name,
-        source=str(log or "a simulated two-year Python course"),
+        source=log.name if log else "a simulated two-year Python course",
         simulated=log is None,
         earlier=of_students(rows, students[:half]),
         later=of_students(rows, students[half:]),

@@ -26,6 +26,7 @@ from mastery.streams.topics import ensure_topics
 _PARTITIONS = 4
 # A first run compiles the tracker, perhaps on a slow and busy machine.
 _PATIENCE_SECONDS = 180
+_SEND_SECONDS = 30
 
 _key = attrgetter("course", "student", "skill")
 _state = attrgetter(*STATE_FIELDS)
@@ -72,7 +73,7 @@ class KafkaStage(Stage):
         ensure_topics(self.connection, partitions=_PARTITIONS)
         self._worker = self._start_worker()
         running.callback(self._worker.kill)
-        self._producer = running.enter_context(Producer(self.connection))
+        self._producer = running.enter_context(Producer(self.connection, timeout=_SEND_SECONDS))
         self._batches = running.enter_context(Consumer(self.connection)).batches()
 
     @property

@@ -5,6 +5,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.output import Json, notes, print_json, say
+from mastery.reports.page import counted
 from mastery.schemas import MasteryError
 from mastery.schemas.log_columns import listed
 from mastery.streams.admin import reach
@@ -51,8 +52,8 @@ def send(
             }
         )
     else:
-        erasures = f" and {others:,} erasures or restorations" if others else ""
-        print(f"Sent {len(submissions):,} submissions{erasures} to {topic}")
+        erasures = f" and {counted(others, 'erase or restore event')}" if others else ""
+        print(f"Sent {counted(len(submissions), 'submission')}{erasures} to {topic}")
 
 
 def _mention_missing_models(connection: Connection, courses: list[str]) -> None:

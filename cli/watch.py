@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
+from mastery.cli.termination import interrupt_on_termination
 from mastery.streams.consumer import Consumer
 
 # JSON need not escape these control characters, but a terminal would obey them.
@@ -34,6 +35,8 @@ def watch(
     json
         Taken as by the other commands; the events are JSON anyway.
     """
+    # A member that is stopped without leaving holds its group up for 45 seconds.
+    interrupt_on_termination()
     output = sys.stdout.buffer
     with Consumer(
         kafka.connection(), group=consumer_group, from_start=from_start, until_idle=until_idle

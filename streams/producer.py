@@ -69,7 +69,13 @@ class Producer:
         """Check a whole log, and then queue it. `progress` is told how many more rows have gone."""
         from mastery.schemas.log import as_log, to_inputs
 
-        inputs = iter(to_inputs(as_log(log, course=course)))
+        self.send_all(to_inputs(as_log(log, course=course)), progress)
+
+    def send_all(
+        self, events: Iterable[Input], progress: Callable[[int], None] | None = None
+    ) -> None:
+        """Pack and queue events that are known to be well formed, and have their ids."""
+        inputs = iter(events)
         while window := list(islice(inputs, _WINDOW_ROWS)):
             # An erasure must keep its place among the submissions round it.
             for kind, run in groupby(window, type):

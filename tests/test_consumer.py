@@ -1,5 +1,6 @@
 import json
 from itertools import islice
+from threading import Thread
 
 import msgspec
 import pytest
@@ -9,6 +10,7 @@ from mastery.streams import Consumer
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
 from support.updates import event_of, raw_records, write_updates
+from support.waiting import wait_for
 
 EVENTS = [event_of("s1", sequence) for sequence in range(1, 7)]
 
@@ -80,6 +82,30 @@ def test_an_event_whose_handler_failed_comes_again_and_no_other(connection):
     with Consumer(connection, group=connection.prefix) as consumer:
         assert next(filter(None, consumer.batches())) == EVENTS[4:]
     assert read(connection, group=connection.prefix) == EVENTS[4:]
+
+
+def test_two_members_of_a_group_share_the_events(connection):
+    events = [event_of(f"s{number}") for number in range(40)]
+    received = [[], []]
+
+    def member(mine):
+        with Consumer(connection, group=connection.prefix, from_start=True) as consumer:
+            for batch in consumer.batches():
+                mine += batch
+                if all(received):
+                    return
+
+    def both_are_served():
+        write_updates(connection, (events, "commit"))
+        return all(received)
+
+    members = [Thread(target=member, args=[mine], daemon=True) for mine in received]
+    for thread in members:
+        thread.start()
+    wait_for(both_are_served, "events for both members")
+    for thread in members:
+        thread.join()
+    assert set(received[0] + received[1]) == set(events)
 
 
 def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connection):
