@@ -68,20 +68,10 @@ class ModelShelf:
             return current.model
         if not 0 <= version <= len(versions):
             raise InputError(f"course {course!r} has no model version {version}")
-        return await self._open(versions[version - 1]) if version else Model(course=course)
+        return await self.open(versions[version - 1]) if version else Model(course=course)
 
-    async def _choose(self, candidates: list[Published]) -> None:
-        for published in reversed(candidates):
-            try:
-                self.current[published.course] = Current(await self._open(published), published)
-            except InputError as error:
-                name = f"version {published.version} of {published.course!r}"
-                self._refusals.append(f"{name}: {error}")
-            else:
-                self.changes += 1
-                return
-
-    async def _open(self, published: Published) -> Model:
+    async def open(self, published: Published) -> Model:
+        """Read a model, published or held."""
         offsets = published.offsets
         async with self._reader.read(self._topic, 0, offsets[0], offsets[-1] + 1) as batches:
             parts = [
@@ -91,3 +81,14 @@ class ModelShelf:
         if model.course != published.course:
             raise InputError(f"it is a model of {model.course!r}")
         return model
+
+    async def _choose(self, candidates: list[Published]) -> None:
+        for published in reversed(candidates):
+            try:
+                self.current[published.course] = Current(await self.open(published), published)
+            except InputError as error:
+                name = f"version {published.version} of {published.course!r}"
+                self._refusals.append(f"{name}: {error}")
+            else:
+                self.changes += 1
+                return

@@ -1,18 +1,22 @@
-"""Publishing, listing and rolling back models."""
+"""Publishing, holding, listing and rolling back models."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
+from itertools import chain
 from typing import TypeVar
 
 from kafka import KafkaProducer
 
 from mastery.models.model import Model
 from mastery.schemas import InputError, MasteryError
+from mastery.schemas.retraining_status import Status
 from mastery.streams.admin import reporting
 from mastery.streams.connection import Connection, as_connection
-from mastery.streams.model_log import Published, model_records
+from mastery.streams.model_log import ModelLog, Published, model_records
 from mastery.streams.model_shelf import Current, ModelShelf
 from mastery.streams.reading import with_reader
+from mastery.streams.records import Outgoing
+from mastery.streams.retraining_log import status_record
 from mastery.streams.topics import partitions_of
 
 Result = TypeVar("Result")
@@ -23,28 +27,47 @@ def publish(
 ) -> Published:
     """Publish a model as its course's next version. Whatever is sent after this meets it."""
     connection = as_connection(connection)
+    last = _append(connection, model_records(model.course, model.checked().to_bytes(), rollback_to))
+    if published := _ending_at(last, published_versions(connection)):
+        return published
     topic = connection.topics.models
-    records = list(model_records(model.course, model.checked().to_bytes(), rollback_to))
-    partitions_of(connection, topic)
-    settings = connection.kafka_python() | {"acks": "all", "enable_idempotence": True}
-    with reporting(connection, "publish the model"), closing(KafkaProducer(**settings)) as producer:
-        for key, value, headers in records:
-            last = producer.send(topic, value, key, headers, partition=0).get().offset
-    for published in published_versions(connection):
-        if published.offsets[-1] == last:
-            return published
     raise MasteryError(f"the model did not arrive whole on {topic}; publish it again")
+
+
+def offer(connection: Connection, model: Model, *, after: int, hold: bool) -> Published | None:
+    """Publish a model or hold it, unless its course has had another version since `after`."""
+    records = model_records(model.course, model.checked().to_bytes(), None, after=after, held=hold)
+    last, log = _append(connection, records), read_model_log(connection)
+    versions = log.versions[model.course]
+    if hold:
+        return log.held.get(model.course) if len(versions) == after else None
+    return _ending_at(last, versions)
+
+
+def report(connection: Connection, *statuses: Status) -> None:
+    """Write the retraining job's status, for the workers to export."""
+    _append(connection, map(status_record, statuses))
+
+
+def read_model_log(connection: Connection) -> ModelLog:
+    """Return what the topic holds, without opening any model."""
+
+    async def scanned(shelf: ModelShelf) -> ModelLog:
+        await shelf.scan()
+        return shelf.log
+
+    return _with_shelf(connection, scanned)
+
+
+def open_model(connection: Connection, published: Published) -> Model:
+    """Return a published or a held model."""
+    return _with_shelf(connection, lambda shelf: shelf.open(published))
 
 
 def published_versions(connection: Connection) -> list[Published]:
     """Return every version of every course's model, oldest first."""
-
-    async def versions(shelf: ModelShelf) -> list[Published]:
-        await shelf.scan()
-        found = [version for versions in shelf.log.versions.values() for version in versions]
-        return sorted(found, key=lambda published: published.offsets[-1])
-
-    return _with_shelf(connection, versions)
+    found = chain.from_iterable(read_model_log(connection).versions.values())
+    return sorted(found, key=lambda published: published.offsets[-1])
 
 
 def current_models(connection: Connection) -> dict[str, Current]:
@@ -73,6 +96,21 @@ def roll_back(connection: Connection, course: str, version: int | None = None) -
 
     model, target = _with_shelf(connection, earlier)
     return publish(connection, model, rollback_to=target)
+
+
+def _append(connection: Connection, outgoing: Iterable[Outgoing]) -> int:
+    """Write records to the models topic, and return the offset of the last."""
+    topic, records, last = connection.topics.models, list(outgoing), -1
+    partitions_of(connection, topic)
+    settings = connection.kafka_python() | {"acks": "all", "enable_idempotence": True}
+    with reporting(connection, f"write to {topic}"), closing(KafkaProducer(**settings)) as producer:
+        for key, value, headers in records:
+            last = producer.send(topic, value, key, headers, partition=0).get().offset
+    return last
+
+
+def _ending_at(offset: int, versions: Iterable[Published]) -> Published | None:
+    return next((version for version in versions if version.offsets[-1] == offset), None)
 
 
 def _with_shelf(connection: Connection, use: Callable[[ModelShelf], Awaitable[Result]]) -> Result:

@@ -3,9 +3,17 @@
 import time
 from typing import TYPE_CHECKING
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+)
 
 from mastery.models.results import RESULTS
+from mastery.streams.worker.live_forecasts import LiveForecasts
+from mastery.streams.worker.model_metrics import ModelMetrics
 from mastery.streams.worker.output import Output
 
 if TYPE_CHECKING:
@@ -21,6 +29,9 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        self.forecasts, self._models = LiveForecasts(), ModelMetrics()
+        registry.register(self.forecasts)
+        registry.register(self._models)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"mastery_{name}", meaning, labels, registry=registry)
@@ -51,7 +62,6 @@ class Metrics:
         self._partitions = gauge("partitions", "Assigned partitions, by phase.", "phase")
         self._students = gauge("students", "Students held, once for each of their courses.")
         self._recomputing = gauge("recomputing_partitions", "Partitions moving to a new model.")
-        self._model_version = gauge("model_version", "The model version in use.", "course")
 
     def committed(self, output: Output) -> None:
         """Count a transaction."""
@@ -72,5 +82,5 @@ class Metrics:
         courses = [course for tracker in trackers for course in tracker.courses.values()]
         self._students.set(sum(len(course.students) for course in courses))
         self._recomputing.set(sum(owner.is_recomputing() for owner in owners))
-        for course, (_, published) in worker.deployment.models.current.items():
-            self._model_version.labels(course).set(published.version)
+        self.forecasts.follow(worker.deployment.models)
+        self._models.shelf = worker.deployment.models
