@@ -65,7 +65,7 @@ class SkillDrift(Struct, frozen=True, kw_only=True):
     """A skill that drifted, between the two periods in which it differs most surely.
 
     `parameters` gives prior, learn, guess and slip by period. `changed` names those that clearly
-    moved, surest first. `shift` is how far the change moves the mean chance of a right response.
+    moved, surest first. `gap` is the mean distance between the two periods' forecasts.
     """
 
     skill: str
@@ -73,7 +73,8 @@ class SkillDrift(Struct, frozen=True, kw_only=True):
     later: str
     changed: list[str]
     parameters: dict[str, list[float | None]]
-    shift: float
+    share_right: list[float | None]
+    gap: float
     p_value: float
 
 
@@ -124,7 +125,7 @@ class QMatrixShift(Struct, frozen=True, kw_only=True):
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
-    """How the analysis was run. `domain` is `expert`, `tags`, or the way the skills were learned."""
+    """How the analysis was run. `domain` is `expert`, `model`, `tags` or, if learned, `dina`."""
 
     periods_by: Division
     rule: str
@@ -134,6 +135,7 @@ class Protocol(Struct, frozen=True, kw_only=True):
     unit: Literal["assignment", "student"]
     folds: int
     common_questions: bool
+    light: bool
     seed: int
 
 

@@ -1,0 +1,162 @@
+"""`mastery drift`."""
+
+from pathlib import Path
+
+from rich import box
+from rich.table import Table
+
+from mastery.cli.log_options import LogOptions, LogPath
+from mastery.cli.out_path import check_out
+from mastery.cli.output import Json, notes, print_json, results, say
+from mastery.cli.printable import printable
+from mastery.models.model import Model, Rule
+from mastery.reports import drift_words as words
+from mastery.reports.drift import drift_page
+from mastery.reports.page import figure, write_page
+from mastery.schemas.drift_report import DriftReport, StudentModel
+
+_ROWS_SHOWN = 10
+
+
+def drift(
+    log: LogPath,
+    /,
+    *,
+    q_matrix: Path | None = None,
+    model: Path | None = None,
+    split: str | None = None,
+    year_starts: str | None = None,
+    year_ends: str | None = None,
+    periods: int | None = None,
+    all_questions: bool = False,
+    samples: int | None = None,
+    sample_size: int | None = None,
+    rule: Rule | None = None,
+    pass_mark: float | None = None,
+    light: bool = False,
+    seed: int = 0,
+    html: Path | None = None,
+    reading: LogOptions | None = None,
+    json: Json = False,
+) -> None:
+    """Train on each period, test on the others, and say what drifted and whether to retrain.
+
+    Parameters
+    ----------
+    q_matrix
+        Each question's skills. Otherwise the model's, or the log's tags, or they are learned.
+    model
+        A model file, which lends its Q-matrix and attempt rule.
+    split
+        Compare either side of this date. Otherwise the log's period column, or school years.
+    year_starts
+        The month and day on which a school year starts. Otherwise 09-01.
+    year_ends
+        Its last day. Otherwise 06-01, unless --year-starts or --split is given: then no day is
+        left out.
+    periods
+        How many of the latest periods to compare. Otherwise 8.
+    all_questions
+        Keep the questions that only some periods set.
+    samples
+        How many samples to draw from a period that is larger than one. Otherwise 10.
+    sample_size
+        The assignments in a sample, or students if the log has none. Otherwise 25,000, and
+        50,000 with --split.
+    rule
+        How attempts become responses. Otherwise average for a log with partial scores, else every.
+    pass_mark
+        The share of the marks that makes an attempt right, under every and first. Otherwise 1.
+    light
+        Be quick: one bounded sample of the latest 4 periods, with no forecast or Q-matrix drift.
+    seed
+        The same seed gives the same result.
+    html
+        Write one self-contained page, with charts.
+    """
+    from mastery.batch import drift_analysis
+
+    reading = reading or LogOptions()
+    if html:
+        check_out("--html", html, log, q_matrix, model)
+    lender = Model.load(model) if model else None
+    expert = reading.read_q_matrix(q_matrix) if q_matrix else None
+    rows = reading.read(log, default_course=lender.course if lender else None)
+    with notes.status("Looking for drift") as status:
+        report = drift_analysis.drift(
+            rows,
+            expert,
+            model=lender,
+            course=reading.course,
+            split=split,
+            year_starts=year_starts,
+            year_ends=year_ends,
+            timezone=reading.timezone,
+            date_order=reading.date_order,
+            periods=periods,
+            all_questions=all_questions,
+            samples=samples,
+            sample_size=sample_size,
+            rule=rule,
+            pass_mark=pass_mark,
+            light=light,
+            seed=seed,
+            progress=status.update if notes.is_terminal else say,
+        )
+    if html:
+        write_page(html, drift_page(report))
+        say(f"Wrote {html}")
+    if json:
+        print_json(report)
+    else:
+        print_report(report)
+
+
+def print_report(report: DriftReport) -> None:
+    """Print the tables, and end on the verdict."""
+    _print(words.periods(report))
+    for model in report.models:
+        _print(_crossed(report, model))
+    _print(words.losses(report))
+    _print(words.skills(report), _ROWS_SHOWN)
+    _print(words.questions(report), _ROWS_SHOWN)
+    _print(words.mix(report))
+    _print(words.q_matrix(report))
+    results.print("Verdict", style="bold")
+    results.print(printable(report.verdict))
+
+
+def _crossed(report: DriftReport, model: StudentModel) -> words.Section:
+    names = [each.name for each in report.periods]
+    rows = [
+        [name, *(f"{figure(cell.auc)} {_margin(cell.auc, cell.low)}" for cell in cells)]
+        for name, cells in zip(names, report.rows(model), strict=True)
+    ]
+    headings = ["Trained on", *names]
+    if len(names) > 2:
+        as_training, as_testing = words.means(report, model)
+        rows = [[*row, mean] for row, mean in zip(rows, as_training, strict=True)]
+        rows, headings = [*rows, ["Others", *as_testing]], [*headings, "Others"]
+    title = f"{words.MODELS[model]}: AUC on each period, with its 95% margin"
+    return words.Section(title, "", headings, rows)
+
+
+def _margin(auc: float | None, low: float | None) -> str:
+    return "" if auc is None or low is None else f"±{figure(auc - low).removeprefix('0')}"
+
+
+def _print(section: words.Section, most_rows: int | None = None) -> None:
+    results.print(section.title, style="bold")
+    if section.finding:
+        results.print(printable(section.finding))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for number, heading in enumerate(section.headings):
+        side = "left" if number < section.texts else "right"
+        table.add_column(printable(heading), justify=side, overflow="fold")  # type: ignore[arg-type]
+    for row in section.rows[:most_rows]:
+        table.add_row(*map(printable, row))
+    if section.rows:
+        results.print(table)
+    if unshown := len(section.rows) - table.row_count:
+        results.print(f"and {unshown:,} more, which --json and --html list")
+    results.print()
