@@ -110,12 +110,18 @@ def test_pybkts_fits_by_question_are_named_and_bounded():
         ("loops,slips,default,0.1\n", "", "'loops' lacks slips"),
         ("forgets", "slips", "given twice"),
         ("learns,default", "learns,Default", "multiprior"),
+        ("loops,prior", ",prior", "must name one skill"),
         ("param", "name", "lacks param"),
     ],
 )
 def test_a_bad_table_is_refused(old, new, message):
     with pytest.raises(InputError, match=message):
         from_pybkt(pd.read_csv(io.StringIO(TABLE.replace(old, new))))
+
+
+def test_a_table_saved_again_by_a_spreadsheet_is_read():
+    saved = TABLE.replace(",", ";").replace(".", ",").replace("skill;param", "Skill;Param")
+    assert from_pybkt(pd.read_csv(io.StringIO(saved), sep=";")).skills == {"loops": Skill()}
 
 
 def test_the_commands_export_and_import_without_loss(tmp_path):

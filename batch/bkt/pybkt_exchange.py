@@ -1,6 +1,5 @@
 """Parameters to and from pyBKT. Its classes, under `multigs` and `multilearn`, are questions."""
 
-import math
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +10,9 @@ from mastery.batch.bkt.verdicts import check_verdicts
 from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
 from mastery.models.model import Model, Policy, Rates, Skill
 from mastery.schemas.errors import InputError, MasteryError
+from mastery.schemas.log_cells import numbers
+from mastery.schemas.log_columns import plain
+from mastery.schemas.log_faults import Faults
 from mastery.schemas.submission import DEFAULT_COURSE
 
 COLUMNS = ["skill", "param", "class", "value"]
@@ -64,7 +66,7 @@ def from_pybkt(
 
 def skills_of(table: pd.DataFrame) -> dict[str, Skill]:
     """Read pyBKT's parameter table."""
-    table = table if "skill" in table.columns else table.reset_index()
+    table = (table.reset_index() if "skill" in table.index.names else table).rename(columns=plain)
     if missing := [column for column in COLUMNS if column not in table.columns]:
         raise InputError(
             f"not a pyBKT parameter table: it lacks {', '.join(missing)}. "
@@ -72,26 +74,22 @@ def skills_of(table: pd.DataFrame) -> dict[str, Skill]:
         )
     if table.empty:
         raise InputError("the parameter table has no rows")
+    if table.columns.has_duplicates or table[COLUMNS[:-1]].isna().any(axis=None):
+        raise InputError("each row must name one skill, one param and one class")
+    rows = table[COLUMNS].reset_index(drop=True)
+    rows["number"] = numbers(rows["value"], Faults())
     values: dict[str, _Values] = {}
-    for skill, param, question, value in table[COLUMNS].itertuples(index=False):
+    for skill, param, question, value, number in rows.itertuples(index=False):
         where = f"skill {str(skill)!r}"
         if param not in _OUR_NAMES:
             raise InputError(f"{where}: param must be one of {', '.join(_OUR_NAMES)}: {param!r}")
         classes = values.setdefault(str(skill), {}).setdefault(_OUR_NAMES[param], {})
         if str(question) in classes:
             raise InputError(f"{where}: {param} is given twice for class {str(question)!r}")
-        classes[str(question)] = _probability(value, f"{where}: {param}")
+        if not 0 <= number <= 1:
+            raise InputError(f"{where}: {param} must be a number from 0 to 1, got {value!r}")
+        classes[str(question)] = float(number)
     return {name: _skill(name, own) for name, own in values.items()}
-
-
-def _probability(value: Any, where: str) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not 0 <= number <= 1:
-        raise InputError(f"{where} must be a number from 0 to 1, got {value!r}")
-    return number
 
 
 def _skill(name: str, values: _Values) -> Skill:
