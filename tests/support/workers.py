@@ -3,14 +3,16 @@
 import urllib.error
 import urllib.request
 from collections import Counter
+from contextlib import closing
 
 import pytest
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from mastery.streams import Consumer
+from mastery.streams import Consumer, Producer
 from mastery.streams.local.processes import TetheredProcess, free_port
 from mastery.streams.model_topic import current_models
+from mastery.streams.topic_shapes import RECORD_BYTES
 from support.commands import MASTERY
 from support.waiting import wait_for
 
@@ -91,6 +93,8 @@ def drained(*workers, timeout=90):
         places = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
 
         def caught_up():
+            if not all(worker.is_ready() for worker in workers):
+                return False
             group = f"{connection.prefix}.workers"
             committed = admin.list_group_offsets(group)[group]
             # The ends second, so that they include whatever those commits forwarded.
@@ -119,3 +123,17 @@ def published(connection):
     """Return every committed update."""
     with Consumer(connection, from_start=True, until_idle=0) as consumer:
         return list(consumer)
+
+
+def send(connection, events):
+    with Producer(connection) as producer:
+        for event in events:
+            producer.send(event)
+
+
+def send_bytes(connection, topic, records, partition=0):
+    """Send keys and values with a stock producer."""
+    settings = connection.kafka_python() | {"max_request_size": RECORD_BYTES}
+    with closing(KafkaProducer(**settings)) as producer:
+        for key, value in records:
+            producer.send(topic, value, key, partition=partition).get()

@@ -1,0 +1,127 @@
+"""Erasure, `student export`, and moving a deployment through `export`."""
+
+import json
+import random
+from dataclasses import replace
+
+import msgspec
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
+
+from mastery.models import Tracker
+from mastery.schemas import Deleted
+from mastery.schemas.readers import read_log
+from mastery.streams.model_topic import publish
+from mastery.streams.topics import ensure_topics
+from support.commands import mastery
+from support.reference import last_values
+from support.traffic import random_model, random_submissions, with_corrections
+from support.updates import raw_records
+from support.workers import drained, kafka_options, published, send, send_bytes
+
+COURSES = ("default", "maths")
+ERASED = "private-pupil"
+
+
+def traffic(seed, count=600):
+    draw = random.Random(seed)
+    submissions = random_submissions(draw, count, students=12, courses=COURSES)
+    for submission in submissions:
+        submission.student = ERASED if submission.student == "s0" else submission.student
+    models = [random_model(draw, course=course) for course in COURSES]
+    return with_corrections(submissions, draw), models
+
+
+def test_an_erased_student_is_gone_until_restored(connection, start_worker, tmp_path):
+    ensure_topics(connection, partitions=3)
+    submissions, _ = traffic(1)
+    kafka, worker = kafka_options(connection), start_worker(connection)
+    invalid = (ERASED.encode(), json.dumps({"student": ERASED, "question": "q1"}).encode())
+    send(connection, submissions)
+    send_bytes(connection, connection.topics.submissions, [invalid], partition=None)
+    drained(worker)
+    record = json.loads(mastery("student", "export", ERASED, *kafka).stdout)
+    theirs = json.loads(msgspec.json.encode([s for s in submissions if s.student == ERASED]))
+    assert {s["event_id"] for s in record["submissions"]} == {s["event_id"] for s in theirs}
+    assert all(submission in theirs for submission in record["submissions"])
+    assert {event["course"] for event in record["mastery"]} == set(COURSES)
+    assert [rejection["original"] for rejection in record["rejected"]] == [invalid[1].decode()]
+
+    mastery("student", "erase", ERASED, *kafka)
+    drained(worker)
+    worker.process.stop()
+    with KafkaAdminClient(**connection.kafka_python()) as admin:
+        places = [TopicPartition(connection.topics.submissions, number) for number in range(3)]
+        rewound = dict.fromkeys(places, OffsetAndMetadata(0, "", -1))
+        admin.alter_group_offsets(f"{connection.prefix}.workers", rewound)
+    worker = start_worker(connection)
+    send(connection, submissions)
+    send_bytes(connection, connection.topics.submissions, [invalid], partition=None)
+    drained(worker)
+
+    others = [submission for submission in submissions if submission.student != ERASED]
+    assert last_values(published(connection)) == last_values(Tracker().apply(others).updates)
+    assert worker.metrics()["mastery_submissions_total:erased"] == len(theirs) + 1
+    assert len(raw_records(connection, connection.topics.rejected)) == 1
+    compacted = {r.key: r.value for r in raw_records(connection, connection.topics.history)}
+    assert not [key for key, value in compacted.items() if value and ERASED.encode() in key + value]
+    mastery("export", "--out", tmp_path / "log.csv", *kafka)
+    assert ERASED not in (tmp_path / "log.csv").read_text()
+
+    mastery("student", "restore", ERASED, *kafka)
+    send(connection, submissions)
+    drained(worker)
+    assert last_values(published(connection)) == last_values(Tracker().apply(submissions).updates)
+
+
+def test_a_course_is_erased_everywhere_by_one_record_from_any_producer(connection, start_worker):
+    submissions, _ = traffic(2, 200)
+    worker = start_worker(connection)
+    send(connection, submissions)
+    drained(worker)
+    erasure = b'{"type": "erase_course", "course": "maths"}'
+    send_bytes(connection, connection.topics.submissions, [(None, erasure)])
+    drained(worker)
+    send(connection, submissions)
+    drained(worker)
+    updates = published(connection)
+    assert any(isinstance(update, Deleted) for update in updates)
+    kept = [submission for submission in submissions if submission.course == "default"]
+    assert last_values(updates) == last_values(Tracker().apply(kept).updates)
+    mastery("course", "restore", "maths", *kafka_options(connection))
+    send(connection, submissions)
+    drained(worker)
+    assert last_values(published(connection)) == last_values(Tracker().apply(submissions).updates)
+
+
+def test_a_changed_partition_count_is_refused_and_a_backup_moves_everything(
+    connection, start_worker, tmp_path
+):
+    ensure_topics(connection, partitions=2)
+    submissions, models = traffic(3)
+    erasure = {"type": "erase", "student": ERASED}
+    worker = start_worker(connection)
+    for model in models:
+        publish(connection, model)
+    send(connection, [*submissions[:500], erasure])
+    drained(worker)
+    worker.process.stop()
+    send(connection, submissions[500:])
+    with KafkaAdminClient(**connection.kafka_python()) as admin:
+        admin.create_partitions({t: 5 for t in connection.topics if t != connection.topics.models})
+    assert "`mastery export`" in start_worker(connection).failure()
+
+    backup = tmp_path / "backup.csv.gz"
+    report = json.loads(
+        mastery("export", "--out", backup, "--json", *kafka_options(connection)).stdout
+    )
+    assert (report["erasures"], len(report["models"])) == (1, 2)
+    assert ERASED not in set(read_log(backup)["student"])
+    moved = replace(connection, prefix=f"{connection.prefix}-new")
+    worker = start_worker(moved, "--partitions", 7).ready()
+    for model in report["models"]:
+        mastery("model", "publish", model, *kafka_options(moved))
+    mastery("send", backup, *kafka_options(moved))
+    send(moved, [submission for submission in submissions if submission.student == ERASED])
+    drained(worker)
+    expected = Tracker(*models).apply([*submissions, erasure]).updates
+    assert last_values(published(moved)) == last_values(expected)
