@@ -37,6 +37,7 @@ _COMMANDS: list[tuple[str, str, str]] = [
         "model_versions:rollback",
         "Publish an earlier version again, as a new one.",
     ),
+    ("model held", "retrain_held:held", "List the models that retraining held back, or save one."),
     ("student show", "student_show:show", "Explain a student's mastery, and what to try next."),
     ("student export", "student_data:export", "Print all that is held on a student."),
     ("student erase", "student_data:erase", "Erase a student."),

@@ -53,7 +53,7 @@ def student_record(connection: Connection, student: str) -> dict[str, object]:
     return {
         "student": student,
         "submissions": [
-            Submission(course=key.course, student=student, **msgspec.structs.asdict(entry))
+            {"course": key.course, "student": student} | msgspec.structs.asdict(entry)
             for entries, key, _ in histories
             for entry in entries
         ],

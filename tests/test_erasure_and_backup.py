@@ -9,6 +9,7 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
 from mastery.models import Tracker
 from mastery.schemas import Deleted
+from mastery.schemas.decoding import validated
 from mastery.schemas.readers import read_log
 from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
@@ -40,9 +41,10 @@ def test_an_erased_student_is_gone_until_restored(connection, start_worker, tmp_
     send_bytes(connection, connection.topics.submissions, [invalid], partition=None)
     drained(worker)
     record = json.loads(mastery("student", "export", ERASED, *kafka).stdout)
-    theirs = json.loads(msgspec.json.encode([s for s in submissions if s.student == ERASED]))
-    assert {s["event_id"] for s in record["submissions"]} == {s["event_id"] for s in theirs}
-    assert all(submission in theirs for submission in record["submissions"])
+    theirs = [submission for submission in submissions if submission.student == ERASED]
+    exported = [validated(submission) for submission in record["submissions"]]
+    assert {s.event_id for s in exported} == {s.event_id for s in theirs}
+    assert [submission for submission in exported if submission not in theirs] == []
     assert {event["course"] for event in record["mastery"]} == set(COURSES)
     assert [rejection["original"] for rejection in record["rejected"]] == [invalid[1].decode()]
 

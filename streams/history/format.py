@@ -50,7 +50,7 @@ class ProgressKey(Struct, array_like=True, tag="progress"):
     """Its value is a `Progress`."""
 
 
-class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
+class Entry(Struct, array_like=True, gc=False):
     """One accepted submission, revision or void. A history lists them as they arrived."""
 
     event_id: str | None

@@ -125,6 +125,7 @@ class Owner:
         await transactions.commit(output.records, output.offset)
         self._committed_at, self._committing_recomputed = time.monotonic(), False
         self._deployment.metrics.committed(output)
+        self._deployment.metrics.forecasts.add(output.updates, self._deployment.models)
 
     async def _recover(self) -> None:
         deployment, self.progressed_at = self._deployment, None
