@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from mastery.schemas import Submission
 from mastery.schemas.erasure import student_hash
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Rejection, sender_of

@@ -4,7 +4,6 @@ import json
 import random
 from dataclasses import replace
 
-import msgspec
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
 from mastery.models import Tracker

@@ -8,7 +8,7 @@ from pathlib import Path
 from rig import Measured, Worker
 
 from mastery.streams import Connection
-from mastery.streams.local.runtime import MAVEN_CENTRAL, Jar, fetch, kafka_runtime
+from mastery.streams.local.runtime import Jar, fetch, kafka_runtime, maven_mirror
 
 PEERS = Path(__file__).parent / "peers"
 BUILD = Path(__file__).parent.parent.parent / "build" / "peers"
@@ -58,7 +58,9 @@ def _peer_python() -> Path:
     python = BUILD / "venv" / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", BUILD / "venv"], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", f"quixstreams=={_QUIX_VERSION}"], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", f"quixstreams=={_QUIX_VERSION}"], check=True
+    )
     return python
 
 
@@ -66,6 +68,6 @@ def _peer_python() -> Path:
 def _java() -> list[str]:
     """A JDK with its default compilers and collector, not the local broker's frugal ones."""
     runtime = kafka_runtime()
-    jars = runtime.jars + fetch(_STREAMS_JARS, BUILD / "jars", MAVEN_CENTRAL)
+    jars = runtime.jars + fetch(_STREAMS_JARS, BUILD / "jars", maven_mirror())
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
     return [str(runtime.java), quiet, "-cp", ":".join(map(str, jars))]

@@ -90,7 +90,9 @@ async def produce(producer: Any, topic: str, records: Iterable[Record]) -> list[
     sent = []
     for partition, key, value in records:
         if batches[partition].append(timestamp=None, key=key, value=value) is None:
-            sent.append(await producer.send_batch(batches.pop(partition), topic, partition=partition))
+            sent.append(
+                await producer.send_batch(batches.pop(partition), topic, partition=partition)
+            )
             batches[partition].append(timestamp=None, key=key, value=value)
     return sent + [await producer.send_batch(b, topic, partition=p) for p, b in batches.items()]
 

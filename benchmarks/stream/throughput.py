@@ -76,7 +76,9 @@ def check(connection: Connection, expected: dict[tuple[str, str], MasteryEvent])
     for event in events:
         right = expected[event.event_id, event.skill]
         same = all(getattr(event, field) == getattr(right, field) for field in _EXACT_FIELDS)
-        near = all(isclose(getattr(event, f), getattr(right, f), abs_tol=1e-6) for f in ("ema", "bkt"))
+        near = all(
+            isclose(getattr(event, f), getattr(right, f), abs_tol=1e-6) for f in ("ema", "bkt")
+        )
         assert same, f"{event} is not {right}"
         assert near, f"{event} is not {right}"
 
@@ -102,14 +104,18 @@ def compare(options: argparse.Namespace, broker: Connection, folder: Path, stude
                 process.stop()
             check(connection, expected)
             with KafkaAdminClient(**connection.kafka_python()) as admin:
-                admin.delete_topics([t for t in admin.list_topics() if connection.prefix + "." in t])
+                admin.delete_topics(
+                    [t for t in admin.list_topics() if connection.prefix + "." in t]
+                )
     report(results, students, len(submissions) / len(expected))
 
 
 def report(results: dict[str, list[Result]], students: int, submissions_an_event: float) -> None:
     """Print medians over the runs, in submissions."""
     print(f"\n{students:,} students\n")
-    print("| | per CPU-second | range | per second | peak MB | ours is |\n|---|--:|--:|--:|--:|--:|")
+    print(
+        "| | per CPU-second | range | per second | peak MB | ours is |\n|---|--:|--:|--:|--:|--:|"
+    )
     ours = median(run.per_cpu_second for run in results[contenders.OURS])
     for name, runs in results.items():
         rates = sorted(run.per_cpu_second * submissions_an_event for run in runs)

@@ -72,8 +72,13 @@ class KafkaRuntime(NamedTuple):
 def kafka_runtime(progress: Progress | None = None) -> KafkaRuntime:
     """Find Java and fetch the jars that are missing. `progress` is told bytes done and in all."""
     cache = os.environ.get("MASTERY_CACHE_DIR") or platformdirs.user_cache_dir("mastery-tracker")
-    mirror = os.environ.get("MASTERY_MAVEN_MIRROR") or _MAVEN_CENTRAL
-    return KafkaRuntime(find_java(), fetch(pinned_jars(), Path(cache, "jars"), mirror, progress))
+    jars = Path(cache, "jars")
+    return KafkaRuntime(find_java(), fetch(pinned_jars(), jars, maven_mirror(), progress))
+
+
+def maven_mirror() -> str:
+    """Return the address of the Maven repository to fetch jars from."""
+    return os.environ.get("MASTERY_MAVEN_MIRROR") or _MAVEN_CENTRAL
 
 
 def find_java() -> Path:

@@ -1,4 +1,4 @@
-"""A bare confluent-kafka loop with its state in a dict: nothing is stored, and a crash loses all."""
+"""A bare confluent-kafka loop with its state in a dict, which a crash would lose."""
 
 from collections import defaultdict
 from typing import Any

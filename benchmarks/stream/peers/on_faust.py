@@ -1,4 +1,4 @@
-"""The three student models on Faust, as its tutorial would have them: an agent, a table, a send."""
+"""The three student models on Faust, as its tutorial would have them."""
 
 import sys
 from typing import Any

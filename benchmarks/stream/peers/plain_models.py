@@ -1,4 +1,4 @@
-"""EMA, N-CCR and BKT in plain Python, for the peers. They keep no history and find no duplicates."""
+"""EMA, N-CCR and BKT in plain Python, for the peers: no history, and no check for duplicates."""
 
 import json
 import sys
