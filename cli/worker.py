@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import sys
+from pathlib import Path
 
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
 from mastery.schemas import MasteryError
@@ -11,7 +12,10 @@ from mastery.schemas import MasteryError
 
 def worker(
     *,
+    host: str = "127.0.0.1",
     port: int = 6066,
+    advertise: str | None = None,
+    tokens_file: Path | None = None,
     partitions: int | None = None,
     replication: int | None = None,
     skip_lost_input: bool = False,
@@ -21,8 +25,15 @@ def worker(
 
     Parameters
     ----------
+    host
+        The address to listen on. Any but loopback needs tokens: MASTERY_READ_TOKEN and
+        MASTERY_WRITE_TOKEN, or a file.
     port
-        Where to serve /metrics, /healthz and /readyz.
+        Where to serve the pages, the API, /metrics, /healthz and /readyz.
+    advertise
+        The URL at which other workers reach this one. Default: its own address and port.
+    tokens_file
+        TOML file of tokens, each of which may be limited to a course or a class.
     partitions
         Partitions of new topics, and so the most workers that can share them. Default: 12.
     replication
@@ -30,8 +41,11 @@ def worker(
     skip_lost_input
         Go on even though Kafka has deleted submissions that no worker read.
     """
+    from mastery.streams.api.listening import Listening
+    from mastery.streams.api.tokens import Tokens
     from mastery.streams.topics import ensure_topics
 
+    listening = Listening(host, port, advertise, Tokens.load(tokens_file))
     connection = kafka.connection()
     layout = ensure_topics(connection, partitions=partitions, replication=replication)
 
@@ -46,7 +60,7 @@ def worker(
         logging.getLogger(retrying).setLevel(logging.CRITICAL)
     status = 0
     try:
-        work = serve(connection, layout, port=port, skip_lost_input=skip_lost_input)
+        work = serve(connection, layout, listening, skip_lost_input=skip_lost_input)
         asyncio.new_event_loop().run_until_complete(work)
     except MasteryError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)

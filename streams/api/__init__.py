@@ -1,1 +1,1 @@
-"""The HTTP API and the live pages."""
+"""The workers' HTTP API."""

@@ -8,6 +8,7 @@ import traceback
 
 from mastery.models.tracker import Tracker
 from mastery.schemas import MasteryError
+from mastery.streams.api.listening import Listening
 from mastery.streams.connection import Connection
 from mastery.streams.model_shelf import ModelShelf
 from mastery.streams.reading import reading
@@ -16,7 +17,6 @@ from mastery.streams.worker.deployment import Deployment
 from mastery.streams.worker.member import Worker
 from mastery.streams.worker.web import application, serving
 
-_LOOPBACK = "127.0.0.1"
 # A batch makes many short-lived objects and no cycles, so frequent collection only costs time.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
@@ -24,18 +24,19 @@ log = logging.getLogger(__name__)
 
 
 async def serve(
-    connection: Connection, layout: Layout, *, port: int, skip_lost_input: bool = False
+    connection: Connection, layout: Layout, listening: Listening, *, skip_lost_input: bool = False
 ) -> None:
     """Work until SIGTERM or SIGINT."""
+    url = listening.url(connection)
     _warm_up()
     async with reading(connection) as reader:
         models = ModelShelf(reader, connection.topics.models)
         deployment = Deployment(connection, layout, reader, models, skip_lost_input)
-        worker = Worker(deployment, url=f"http://{_LOOPBACK}:{port}")
+        worker = Worker(deployment, url=url)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, worker.stop)
-        async with serving(application(worker), _LOOPBACK, port):
-            log.info("listening on http://%s:%d", _LOOPBACK, port)
+        async with serving(application(worker, listening.tokens), listening.host, listening.port):
+            log.info("listening on %s", url)
             try:
                 await worker.run()
             except MasteryError:

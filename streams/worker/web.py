@@ -1,5 +1,6 @@
 """A worker's HTTP server."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -7,10 +8,17 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from mastery.schemas import MasteryError
+from mastery.streams.api.bodies import BODY_BYTES
+from mastery.streams.api.guards import guard
+from mastery.streams.api.routes import add_api, measuring
+from mastery.streams.api.tokens import Tokens
 from mastery.streams.worker.member import Worker
 
+# Room for three ids of the greatest length, with each character percent-encoded as four bytes.
+_REQUEST_LINE_BYTES = 20_000
 
-def application(worker: Worker) -> web.Application:
+
+def application(worker: Worker, tokens: Tokens) -> web.Application:
     """Return the routes."""
 
     async def healthz(_: web.Request) -> web.Response:
@@ -28,7 +36,9 @@ def application(worker: Worker) -> web.Application:
         body = generate_latest(worker.deployment.metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    app = web.Application()
+    middlewares = [measuring(worker.deployment.metrics.registry), guard(tokens)]
+    app = web.Application(middlewares=middlewares, client_max_size=BODY_BYTES)
+    add_api(app, worker, tokens)
     app.add_routes(
         [web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)]
     )
@@ -37,8 +47,12 @@ def application(worker: Worker) -> web.Application:
 
 @asynccontextmanager
 async def serving(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
-    """Listen while the block runs. There is no access log: addresses may name students."""
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    """Listen while the block runs."""
+    # Addresses name students, and aiohttp's error log quotes any request that it cannot parse.
+    silent = logging.Logger(__name__, logging.CRITICAL + 1)
+    runner = web.AppRunner(
+        app, access_log=None, logger=silent, max_line_size=_REQUEST_LINE_BYTES, shutdown_timeout=1
+    )
     await runner.setup()
     try:
         try:

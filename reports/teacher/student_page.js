@@ -1,0 +1,1 @@
+async function studentPage(get, at) { return {title: at.student}; }
