@@ -96,7 +96,6 @@ async function modelPage(get, at) {
     const none = "This course has no Q-matrix yet, so skills are the tags on its submissions. The command “mastery train” makes one.";
     return { title: "Model", subtitle: rule, content: h("p", { class: "note" }, none) };
   }
-  const auc = training?.held_out?.variants[training.variant]?.auc;
   return {
     title: "Model",
     subtitle: `${source} ${rule}`,
@@ -107,10 +106,10 @@ async function modelPage(get, at) {
         [String(model.version), "Version"],
         [counted(sizes.size), "Skills"],
         [counted(all.length), "Questions"],
-        [figure(auc), "Accuracy on unseen students (AUC)"],
+        [figure(training?.auc), "Accuracy on unseen students (AUC)"],
       ),
       h("section", null, skillsSection(model, sizes, at)),
-      h("section", null, driftSection(training?.drift)),
+      h("section", null, driftSection(model.drift)),
       h("h2", null, "Q-matrix"),
       h("p", { class: "quiet" }, "Which skills each question needs."),
       h(

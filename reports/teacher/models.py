@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from mastery.models.model import Model, Policy, Skill
-from mastery.models.training_record import Training
 from mastery.reports.teacher.classes import Rules
+from mastery.schemas.drift_report import DriftReport
 
 
 class Parameters(Struct):
@@ -17,6 +17,14 @@ class Parameters(Struct):
     forget: float
 
 
+class Trained(Struct):
+    """What a model was fitted on, and its AUC on held-out students, if there were enough."""
+
+    students: int
+    responses: int
+    auc: float | None
+
+
 class ModelView(Struct):
     """A course's model. At version 0 it has none, and runs on defaults and the platform's tags."""
 
@@ -27,11 +35,14 @@ class ModelView(Struct):
     skills: dict[str, Parameters]
     default_skill: Parameters
     q_matrix: dict[str, tuple[str, ...]]
-    training: Training | None
+    training: Trained | None
+    drift: DriftReport | None
 
 
 def model_view(course: str, model: Model, version: int) -> ModelView:
     """Describe a model, without its rates by question and its forecast."""
+    training = model.training
+    auc = training.figures.auc if training and training.figures else None
     return ModelView(
         course,
         version,
@@ -40,7 +51,8 @@ def model_view(course: str, model: Model, version: int) -> ModelView:
         {name: _parameters(skill) for name, skill in model.skills.items()},
         _parameters(Skill()),
         model.q_matrix,
-        model.training,
+        Trained(training.students, training.responses, auc) if training else None,
+        getattr(training, "drift", None),
     )
 
 
