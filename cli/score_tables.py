@@ -8,6 +8,7 @@ from pathlib import Path
 from cyclopts import Parameter
 from msgspec import to_builtins
 from rich import box
+from rich.console import Console
 from rich.table import Table
 
 from mastery.batch.evaluation.results import Report
@@ -70,13 +71,14 @@ def _print_tables(report: words.Plain) -> None:
         + [figure(result["by_skill"][skill]["rmse"]) for result in leaders]
         for skill, scores in list(skills.items())[:_SKILLS_SHOWN]
     ]
-    _print_table(["RMSE by skill"], ["Responses", *map(words.name, leaders)], rows)
+    headings = [words.name(result).replace(" on ", " on\n") for result in leaders]
+    _print_table(["RMSE by skill"], ["Responses", *headings], rows)
     if len(skills) > _SKILLS_SHOWN:
         _line(
             f"These are the most practised of {len(skills):,} skills; --json and --html have all."
         )
     if report["scored_after"]:
-        _line(words.NO_FORECAST)
+        _line(f"Scored after the answer. {words.NO_FORECAST}")
         _print_scores(report["scored_after"])
 
 
@@ -93,11 +95,13 @@ def _print_table(texts: Iterable[str], numbers: Iterable[str], rows: list[list[s
     for heading in texts:
         table.add_column(heading, overflow="fold")
     for heading in numbers:
-        table.add_column(heading, justify="right", overflow="fold", max_width=13)
+        table.add_column(heading, justify="right", overflow="fold")
     for row in rows:
         table.add_row(*row)
+    # A file or a pipe has no width for a row to fit in.
+    console = results if results.is_terminal else Console(width=200, markup=False, emoji=False)
     results.print()
-    results.print(table)
+    console.print(table)
     results.print()
 
 

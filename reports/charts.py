@@ -42,6 +42,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
+    "figure.constrained_layout.wspace": 0.05,
+    "figure.constrained_layout.hspace": 0.05,
 }
 # matplotlib's settings are global, and a worker may draw on several threads.
 _drawing = threading.Lock()
@@ -107,6 +109,7 @@ def line_chart(
         for plot, panel in zip(plots.flat, panels, strict=False):
             for name, points in panel.series.items():
                 look = series_look(list(dict.fromkeys([*order, *names])).index(name))
+                look["markersize"] = 4 if len(points) < 15 else 2.5
                 (lines[name],) = plot.plot([x for x, _ in points], [y for _, y in points], **look)
             plot.set(title=label(panel.title), xlabel=panel.x_label)
             plot.grid(axis="y")
@@ -126,7 +129,7 @@ def line_chart(
                 # A label that starts with an underscore would be left out.
                 [f" {label(name)}" for name in names],
                 loc="outside upper left",
-                ncols=min(len(names), 2 * columns),
+                ncols=min(len(names), 2 * columns + 1),
             )
 
     width = min(PAGE_INCHES, 0.8 + 4 * columns)

@@ -21,8 +21,8 @@ SCORES = {"rmse": "RMSE", "auc": "AUC", "log_loss": "Log loss", "calibration_err
 SETTINGS = {"ema": "λ", "nccr": "N"}
 
 NO_FORECAST = (
-    "Scored after the answer. These are not forecasts: each state has already seen the response "
-    "that it is scored against."
+    "These are not forecasts: each state has already seen the answer that it is scored against. "
+    "Use them only to compare with work that scores this way."
 )
 
 
@@ -60,7 +60,7 @@ def choices(result: Plain) -> str:
     """Give a result's k and its λ or N, as a range where the folds chose differently."""
     parts = {"k": result["k"], SETTINGS.get(result["model"]): result["settings"]}
     return ", ".join(
-        f"{letter} {min(values):g}" + f"\N{EN DASH}{max(values):g}" * (len(set(values)) > 1)
+        f"{letter}={min(values):g}" + f"\N{EN DASH}{max(values):g}" * (len(set(values)) > 1)
         for letter, values in parts.items()
         if values
     )

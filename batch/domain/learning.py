@@ -1,15 +1,14 @@
 """From responses to a named Q-matrix, by any of the domain models."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
-import numpy as np
 import pandas as pd
 from msgspec import Struct, field
 
 from mastery.batch.domain.als import als
-from mastery.batch.domain.answers import Answers, Cells
-from mastery.batch.domain.matching import QMatrix, as_cells, placed
+from mastery.batch.domain.answers import Answers
+from mastery.batch.domain.matching import QMatrix, as_cells, from_cells, placed
 from mastery.batch.domain.naming import distinct, name_skills, typical_questions
 from mastery.batch.domain.search import PLACING_ANSWERS_A_QUESTION, Search
 from mastery.schemas import limits
@@ -93,7 +92,9 @@ def learn_q_matrix(
     described = zip(named, cells.sum(axis=0), typical_questions(answers, cells), strict=True)
     return _completed(
         domain,
-        _with_previous(as_q_matrix(answers, cells, [name for name, _ in named]), previous or {}),
+        _with_previous(
+            from_cells(answers.names, cells, [name for name, _ in named]), previous or {}
+        ),
         everything.names,
         skills={
             name: LearnedSkill(int(size), typical, origin)
@@ -109,18 +110,10 @@ def refine_expert(answers: Answers, expert: QMatrix) -> dict[str, tuple[str, ...
     names, start = as_cells(expert, list(answers.names))
     if names:
         cells = als(answers.covering(PLACING_ANSWERS_A_QUESTION), start)
-        for question, skills in as_q_matrix(answers, cells, names).items():
+        for question, skills in from_cells(answers.names, cells, names).items():
             if set(skills) != set(refined.get(question, ())):
                 refined[question] = skills
     return refined
-
-
-def as_q_matrix(answers: Answers, cells: Cells, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Turn rows of cells into each question's skills."""
-    return {
-        question: tuple(names[skill] for skill in np.flatnonzero(row))
-        for question, row in zip(answers.names, cells, strict=True)
-    }
 
 
 def _with_previous(

@@ -1,6 +1,10 @@
 """Pairing the skills of two Q-matrices, whose names may have nothing in common."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -29,35 +33,47 @@ def match_skills(first: QMatrix, second: QMatrix) -> Matching:
     """Pair skills one to one, so that the fewest cells differ. A pair always shares a question."""
     from scipy.optimize import linear_sum_assignment
 
-    questions = [name for name in first if placed(first[name]) and placed(second.get(name, ()))]
-    if not questions:
-        return Matching({}, {}, np.nan, 0)
-    (ours, our_cells), (theirs, their_cells) = (
-        as_cells(first, questions),
-        as_cells(second, questions),
-    )
-    both, overlap = overlaps(our_cells, their_cells)
-    # Overlap only breaks ties: all of it together is less than one cell.
-    pairs = zip(
-        *linear_sum_assignment(both + overlap / (len(ours) + 1), maximize=True), strict=True
-    )
-    kept = [pair for pair in pairs if both[pair]]
-    differing = our_cells.sum() + their_cells.sum() - 2 * sum(both[pair] for pair in kept)
+    shared = overlaps(first, second)
+    if not shared.questions:
+        return Matching({}, {}, math.nan, 0)
+    ours, theirs = ({name: n for n, name in enumerate(sorted(sizes))} for sizes in shared.sizes)
+    gains = np.zeros((len(ours), len(theirs)))
+    for (our, their), both in shared.both.items():
+        # The share only breaks ties: all the pairs' together come to less than one cell.
+        gains[ours[our], theirs[their]] = both + shared.share(our, their) / (len(ours) + 1)
+    names = list(ours), list(theirs)
+    best = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
+    pairs = {names[0][row]: names[1][column] for row, column in best if gains[row, column]}
+    filled = sum(sizes.total() for sizes in shared.sizes)
+    differing = filled - 2 * sum(shared.both[pair] for pair in pairs.items())
     return Matching(
-        pairs={ours[row]: theirs[column] for row, column in kept},
-        overlap={ours[row]: float(overlap[row, column]) for row, column in kept},
-        differing=float(differing / (len(questions) * max(len(ours), len(theirs)))),
-        questions=len(questions),
+        pairs=pairs,
+        overlap={our: shared.share(our, their) for our, their in pairs.items()},
+        differing=differing / (shared.questions * max(len(ours), len(theirs))),
+        questions=shared.questions,
     )
 
 
-def overlaps(
-    first: Cells, second: Cells
-) -> tuple[np.typing.NDArray[np.float64], np.typing.NDArray[np.float64]]:
-    """For each pair of columns, count the questions in both, and their share of those in either."""
-    both = np.array([second[column].sum(axis=0) for column in first.T], dtype=np.float64)
-    either = first.sum(axis=0)[:, None] + second.sum(axis=0) - both
-    return both, both / np.maximum(either, 1)
+class Overlaps(NamedTuple):
+    """Of the `questions` that two Q-matrices place, how many each skill has, and each pair."""
+
+    questions: int
+    sizes: tuple[Counter[str], Counter[str]]
+    both: Counter[tuple[str, str]]
+
+    def share(self, our: str, their: str) -> float:
+        """The questions in both skills, as a share of those in either."""
+        both = self.both[our, their]
+        return both / (self.sizes[0][our] + self.sizes[1][their] - both)
+
+
+def overlaps(first: QMatrix, second: QMatrix) -> Overlaps:
+    """Count the questions that each skill of the first has in common with each of the second."""
+    rows = [(placed(row), placed(second.get(name, ()))) for name, row in first.items()]
+    rows = [(ours, theirs) for ours, theirs in rows if ours and theirs]
+    our_sizes, their_sizes = (Counter(s for row in rows for s in row[side]) for side in (0, 1))
+    both = Counter(pair for ours, theirs in rows for pair in product(ours, theirs))
+    return Overlaps(len(rows), (our_sizes, their_sizes), both)
 
 
 def as_cells(q_matrix: QMatrix, questions: Sequence[str]) -> tuple[list[str], Cells]:
@@ -70,6 +86,16 @@ def as_cells(q_matrix: QMatrix, questions: Sequence[str]) -> tuple[list[str], Ce
         for skill in row:
             cells[number, columns[skill]] = True
     return skills, cells
+
+
+def from_cells(
+    questions: Iterable[str], cells: Cells, names: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    """Turn rows of cells into each question's skills."""
+    return {
+        question: tuple(names[skill] for skill in np.flatnonzero(row))
+        for question, row in zip(questions, cells, strict=True)
+    }
 
 
 def placed(skills: Sequence[str]) -> list[str]:

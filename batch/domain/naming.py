@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 
 from mastery.batch.domain.answers import Answers, Cells
-from mastery.batch.domain.matching import QMatrix, as_cells, overlaps, placed
+from mastery.batch.domain.matching import QMatrix, from_cells, overlaps
 
 TYPICAL_QUESTIONS = 5
 # A name passes on when this share of the two skills' questions are in both. With less, a
@@ -59,10 +59,7 @@ def typical_questions(answers: Answers, cells: Cells) -> list[list[str]]:
 
 def _closest(questions: list[str], cells: Cells, named: QMatrix) -> list[tuple[int, str]]:
     """Pairs of a learned skill and a named one that overlap enough, closest first."""
-    known = [row for row, question in enumerate(questions) if placed(named.get(question, ()))]
-    names, theirs = as_cells(named, [questions[row] for row in known])
-    _, overlap = overlaps(cells[known], theirs)
-    pairs = [
-        (int(skill), int(other)) for skill, other in np.argwhere(overlap >= OVERLAP_TO_INHERIT)
-    ]
-    return [(skill, names[other]) for skill, other in sorted(pairs, key=lambda p: -overlap[p])]
+    numbered = from_cells(questions, cells, [str(skill) for skill in range(cells.shape[1])])
+    shared = overlaps(numbered, named)
+    ranked = sorted((-shared.share(*pair), *pair) for pair in shared.both)
+    return [(int(skill), name) for share, skill, name in ranked if -share >= OVERLAP_TO_INHERIT]

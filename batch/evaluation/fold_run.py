@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mastery.batch.bkt import fit_skills
 from mastery.batch.domain.answers import Answers
-from mastery.batch.domain.learning import as_q_matrix, refine_expert
-from mastery.batch.domain.matching import QMatrix, placed
+from mastery.batch.domain.learning import refine_expert
+from mastery.batch.domain.matching import QMatrix, from_cells, placed
 from mastery.batch.domain.naming import distinct
 from mastery.batch.domain.search import Method, Search
 from mastery.batch.domain.states import EXACT_SKILLS
@@ -103,7 +103,7 @@ def _candidates(answers: Answers, expert: QMatrix, seed: int) -> Iterator[Candid
         if search is None:
             return {}
         cells = distinct(search.learn(method, skills))
-        return as_q_matrix(answers, cells, [str(number) for number in range(cells.shape[1])])
+        return from_cells(answers.names, cells, [str(number) for number in range(cells.shape[1])])
 
     sizes = range(1, min(EXACT_SKILLS, max(answers.questions, 1)) + 1)
     count = len({skill for skills in expert.values() for skill in placed(skills)})
