@@ -181,3 +181,27 @@ def test_matching_counts_the_cells_that_differ_on_shared_questions():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         learn_q_matrix(answers_to("q", [True]), **options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_log_gives_every_question_a_skill(seed):
+    random = np.random.default_rng(seed)
+    rows, questions = int(random.choice([30, 150, 900])), int(random.choice([1, 3, 35]))
+    question = random.integers(questions, size=rows)
+    log = pd.DataFrame(
+        {
+            "student": random.integers(random.choice([25, 60, 900]), size=rows).astype(str),
+            "question": question.astype(str),
+            "correct": random.random(rows)
+            < random.choice([0, 0.03, 0.5, 0.97, 1], questions)[question],
+        }
+    )
+    for options in (
+        {},
+        {"skills": int(random.choice([1, 4, 11]))},
+        {"domain": "als-hill-climbing", "skills": int(random.choice([1, 10, 64]))},
+        {"domain": "als-expert", "expert": {"0": ["a", "b"]}},
+    ):
+        q_matrix = learn_q_matrix(log, seed=seed, **options).q_matrix
+        assert all(q_matrix[question] for question in log.question)

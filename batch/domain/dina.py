@@ -16,9 +16,10 @@ from mastery.batch.domain.answers import Answers, Cells
 from mastery.batch.domain.states import size_costs, to_bits, to_cells
 
 STEPS = 40
-OPINIONS = 4
 # A step that gains fewer nats than this for each answer, and moves no row, is the last.
 TOLERANCE = 2e-5
+# Among thousands of questions, a few always waver between two rows.
+SHARE_WAVERING = 0.005
 START_NOISE = 0.2
 
 
@@ -50,17 +51,17 @@ def dina(answers: Answers, start: Cells, steps: int = STEPS) -> Fit:
         merit += unable_likelihood(answers, questions.unable) - float(costs[rows].sum())
         shares = totals / totals.sum()
         kernels.maximise(counts, costs, questions)
-        if merit - before < TOLERANCE * len(answers.right) and (rows == questions.rows).all():
+        if merit - before < TOLERANCE * len(answers.right) and _still(rows != questions.rows):
             break
     return Fit(to_cells(questions.rows, skills), float(merit), questions, shares)
 
 
-def settle(answers: Answers, start: Cells, steps: int = STEPS) -> Fit:
+def settle(answers: Answers, start: Cells, steps: int, opinions: int) -> Fit:
     """Run EM, then again from a second opinion for as long as that gives a likelier fit."""
     fit = dina(answers, start, steps)
-    for _ in range(OPINIONS):
+    for _ in range(opinions):
         opinion = second_opinion(answers, fit)
-        if (opinion == fit.cells).all():
+        if _still(np.asarray((opinion != fit.cells).any(axis=1))):
             break
         other = dina(answers, opinion, steps)
         if other.merit <= fit.merit:
@@ -99,6 +100,10 @@ def unable_likelihood(answers: Answers, unable: NDArray[np.float64]) -> float:
     """The log likelihood if nobody had any skill, to which the lifts are added."""
     wrongs = answers.counts - answers.rights
     return float((answers.rights * np.log(unable) + wrongs * np.log1p(-unable)).sum())
+
+
+def _still(moved: NDArray[np.bool_]) -> bool:
+    return bool(moved.mean() < SHARE_WAVERING)
 
 
 def _row_costs(skills: int) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ Every start has its own seeded generator and ties go to the earliest, so threads
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -20,17 +20,31 @@ Method = Literal["hill-climbing", "als-hill-climbing", "dina"]
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-CLIMBS = 20
-TRIALS = 5
+
+class Effort(NamedTuple):
+    """How many random climbs, trials of the best, rounds of two redraws, and EM steps to make."""
+
+    climbs: int
+    trials: int
+    redraws: int
+    opinions: int
+    final_steps: int
+
+
+FULL = Effort(climbs=20, trials=5, redraws=2, opinions=4, final_steps=dina.STEPS)
+# With thousands of questions, each step costs more and the starts mostly end alike.
+LIGHT, LIGHT_ABOVE_QUESTIONS = (
+    Effort(climbs=6, trials=2, redraws=0, opinions=2, final_steps=8),
+    2000,
+)
 TRIAL_STEPS = 6
-REDRAWS = 4
 # The search for k ends after this many values in a row fail to lower the BIC.
 PATIENCE = 2
 
 # Three nested samples: rival starts are tried on the first, the winner is fitted on the second,
 # and the third places the questions that are too rare for those.
-TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION = 60_000, 200
-FIT_ANSWERS = 400_000
+TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION = 60_000, 100
+FIT_ANSWERS, FIT_ANSWERS_A_QUESTION, MOST_FIT_ANSWERS = 400_000, 200, 2_000_000
 PLACING_ANSWERS_A_QUESTION, PLACING_STEPS = 2_000, 4
 
 
@@ -40,9 +54,11 @@ class Search:
     def __init__(self, answers: Answers, *, seed: int = 0, threads: int | None = None) -> None:
         self.answers, self.seed = answers, seed
         self.threads = threads or numba.config.NUMBA_NUM_THREADS
-        self.sample = answers.sample(FIT_ANSWERS)
+        wanted = max(FIT_ANSWERS, FIT_ANSWERS_A_QUESTION * answers.questions)
+        self.sample = answers.sample(min(wanted, MOST_FIT_ANSWERS))
         wanted = max(TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION * self.sample.questions)
         self.trial = self.sample.sample(wanted)
+        self._effort = LIGHT if self.sample.questions > LIGHT_ABOVE_QUESTIONS else FULL
         self._words = hill_climbing.pack(self.sample)
         self._climbs: dict[int, list[Cells]] = {}
         self._fits: dict[int, dina.Fit] = {}
@@ -80,7 +96,7 @@ class Search:
             return _climb(self.sample, self._words, start, hill_climbing.STEPS)
 
         if skills not in self._climbs:
-            climbs = self._map(run, range(CLIMBS if skills > 1 else 1))
+            climbs = self._map(run, range(self._effort.climbs if skills > 1 else 1))
             self._climbs[skills] = _different(
                 c.cells for c in sorted(climbs, key=lambda c: c.error)
             )
@@ -89,22 +105,25 @@ class Search:
     def fit(self, skills: int) -> dina.Fit:
         """Refine the best climbs by ALS and DINA, then try the likeliest with skills redrawn."""
         if skills not in self._fits:
-            starts = [self.trial.rows_from(self.sample, c) for c in self.climbs(skills)[:TRIALS]]
+            starts = [
+                self.trial.rows_from(self.sample, c)
+                for c in self.climbs(skills)[: self._effort.trials]
+            ]
             fits = self._map(self._try, starts)
             best = max(fits, key=lambda fit: fit.merit)
             # Where most starts end in one place, there is no better one nearby.
             if sum(_key(fit.cells) == _key(best.cells) for fit in fits) * 2 <= len(fits):
                 best = self._redraw(best)
-            self._fits[skills] = _settle(
-                self.sample, self.sample.rows_from(self.trial, best.cells), dina.STEPS
+            self._fits[skills] = self._settle(
+                self.sample, self.sample.rows_from(self.trial, best.cells), self._effort.final_steps
             )
         return self._fits[skills]
 
     def _redraw(self, best: dina.Fit) -> dina.Fit:
         """A poor optimum has two skills as one and another to spare, so redraw the spare one."""
         questions, skills = best.cells.shape
-        random = np.random.default_rng([self.seed, skills, CLIMBS])
-        for _ in range(REDRAWS // 2):
+        random = np.random.default_rng([self.seed, skills, self._effort.climbs])
+        for _ in range(self._effort.redraws):
             starts = [best.cells.copy(), best.cells.copy()]
             for start, spare in zip(starts, _spare_first(best.cells), strict=False):
                 start[:, spare] = random.random(questions) < 1.5 / skills
@@ -112,7 +131,12 @@ class Search:
         return best
 
     def _try(self, start: Cells) -> dina.Fit:
-        return _settle(self.trial, als(self.trial, start), TRIAL_STEPS)
+        return self._settle(self.trial, als(self.trial, start), TRIAL_STEPS)
+
+    def _settle(self, answers: Answers, start: Cells, steps: int) -> dina.Fit:
+        if start.shape[1] > EXACT_SKILLS:
+            return many_skills.fit(answers, start, steps)
+        return dina.settle(answers, start, steps, self._effort.opinions)
 
     @cached_property
     def _placing(self) -> Answers:
@@ -131,12 +155,6 @@ def _climb(
     if start.shape[1] > EXACT_SKILLS:
         return many_skills.climb(answers, start, min(steps, many_skills.STEPS))
     return hill_climbing.climb(answers, words, start, steps)
-
-
-def _settle(answers: Answers, start: Cells, steps: int) -> dina.Fit:
-    if start.shape[1] > EXACT_SKILLS:
-        return many_skills.fit(answers, start, steps)
-    return dina.settle(answers, start, steps)
 
 
 def _spare_first(cells: Cells) -> list[int]:
