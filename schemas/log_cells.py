@@ -60,7 +60,7 @@ def like(cells: Cells, values: Any) -> Cells:
 
 def ids(cells: Cells, faults: Faults, *, any_length: Any = False) -> Cells:
     """Read ids: text stays as it is, and a number becomes its digits."""
-    if cells.dtype == object and infer_dtype(cells) != "integer":
+    if cells.dtype.kind == "b" or (cells.dtype == object and infer_dtype(cells) != "integer"):
         faults.add(cells, [not _is_id(value) for value in cells], "text or an integer")
     elif cells.dtype.kind == "f":
         faults.add(cells, cells.abs() > _EXACT_INTEGERS, "an id; store long ids as text")

@@ -50,6 +50,9 @@ def times(cells: Cells, faults: Faults, zone: str | None, order: DateOrder | Non
         found = _in_utc(values.to_numpy("datetime64[us]"), UTC if cells.dt.tz else local)
     else:
         found = _read(texts(cells), faults, local, order)
+    beyond = (found < np.datetime64(datetime.min)) | (found > np.datetime64(datetime.max))
+    faults.add(cells, beyond, "a time in the years 1 to 9999")
+    found = np.where(beyond, _NOT_A_TIME, found)
     return like(cells, pd.DatetimeIndex(found).tz_localize(UTC).array)
 
 

@@ -83,6 +83,13 @@ def test_a_course_names_an_unnamed_log_or_picks_one_of_several():
         as_log(table.assign(course=["x", "y"]), course="z")
 
 
+def test_typed_columns_that_no_event_could_hold_are_refused():
+    with pytest.raises(InputError, match="column 'student': expected text or an integer"):
+        as_log(frame((True, "q", 1)))
+    with pytest.raises(InputError, match="column 'timestamp': expected a time in the years"):
+        as_log(frame(("a", "q", 1)).assign(timestamp=np.array(["20000"], "datetime64[s]")))
+
+
 def test_a_log_that_was_changed_is_checked_again():
     with pytest.raises(InputError, match="row 0, column 'score': expected a score from 0 to 1"):
         as_log(as_log(frame(("a", "q", 1))).assign(score=7.0))
