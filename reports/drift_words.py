@@ -94,7 +94,7 @@ def skills(report: DriftReport) -> Section:
             [
                 each.skill,
                 f"{each.earlier} {TO} {each.later}",
-                ", ".join(moves) or "several together",
+                ", ".join(moves),
                 f" {TO} ".join(percent(each.share_right[n]) for n in both),
             ]
         )

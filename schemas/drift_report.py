@@ -65,7 +65,8 @@ class SkillDrift(Struct, frozen=True, kw_only=True):
     """A skill that drifted, between the two periods in which it differs most surely.
 
     `parameters` gives prior, learn, guess and slip by period. `changed` names those that clearly
-    moved, surest first. `gap` is the mean distance between the two periods' forecasts.
+    moved, surest first, or else the one that explains most. `gap` is the mean distance between the
+    two periods' forecasts.
     """
 
     skill: str

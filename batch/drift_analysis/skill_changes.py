@@ -4,15 +4,13 @@ Each student's responses pull the four parameters some way. If nothing has chang
 students pull alike on average, whether or not BKT describes them well.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 from scipy.special import fdtrc
 
 from mastery.batch.bkt import fit_skills
@@ -30,7 +28,6 @@ FALSE_NAMES = 0.01
 LEAST_GAP = 0.03
 _LEAST_MOVE = 0.02
 _SURE_MOVE = 2.5  # standard errors: 5% over four parameters
-_LEAST_SHARE_ALONE = 0.25
 _STEP = 1e-7
 _SINGULAR = 1e-8
 
@@ -46,73 +43,67 @@ class _Difference(NamedTuple):
 def skill_changes(
     responses: Sequence[pd.DataFrame], names: list[str], q_matrix: QMatrix, threshold: float
 ) -> tuple[int, list[SkillDrift]]:
-    """Return how many skills had students enough to be tested, and those that drifted."""
-    own = _own_questions(responses, q_matrix)
-    responses = [each[each["question"].isin(own)] for each in responses]
-    fits = [fit_skills(each, own, threshold=threshold) for each in responses]
-    by_skill = [PracticeBySkill(each, own) for each in responses]
-    tested, found = 0, []
-    for skill in fits[0]:
-        practice = {
-            period: each
-            for period, each in enumerate(period[skill] for period in by_skill)
-            if len(pd.unique(each.student)) >= FEWEST_STUDENTS
-        }
-        if len(practice) > 1:
-            tested += 1
-            rates = {n: np.array(attrgetter(*PARAMETERS)(fits[n][skill])) for n in practice}
-            found += _drift_of(skill, practice, rates, names)
-    drifted = [
-        replace(each, p_value=float(f"{each.p_value * tested:.3g}"))
-        for each in found
-        if each.p_value * tested < FALSE_NAMES
-    ]
+    """Return how many skills had students enough to be tested, and those that drifted.
+
+    The skill that moved most answers for all its questions. The rest are tested again without
+    those, or they would take the blame for any skill with which they share a question.
+    """
+    # Every period then has every skill, if only with no responses.
+    asked = (name for each in responses for name in each["question"].unique())
+    q_matrix = {name: q_matrix.get(name) or (GENERAL_SKILL,) for name in sorted(set(asked))}
+    by_skill = [PracticeBySkill(each, q_matrix) for each in responses]
+    skills = by_skill[0].sizes()
+    explained: set[str] = set()
+
+    def practised(skill: str) -> dict[int, Practice]:
+        found = {n: _without(each, skill, explained) for n, each in enumerate(by_skill)}
+        enough = {n: p for n, p in found.items() if len(pd.unique(p.student)) >= FEWEST_STUDENTS}
+        return enough if len(enough) > 1 else {}
+
+    def suspected(candidates: Iterable[str]) -> list[SkillDrift]:
+        found = (_drift_of(name, practised(name), names, threshold, tested) for name in candidates)
+        return [each for each in found if each]
+
+    tested = sum(bool(practised(skill)) for skill in skills)
+    drifted, suspects = [], suspected(skills)
+    while suspects:
+        drifted.append(worst := max(suspects, key=lambda each: each.gap))
+        suspects.remove(worst)
+        own = [question for question, needs in q_matrix.items() if worst.skill in needs]
+        explained.update(own)
+        sharing = {skill for question in own for skill in q_matrix[question]}
+        again = suspected(each.skill for each in suspects if each.skill in sharing)
+        suspects = [each for each in suspects if each.skill not in sharing] + again
     return tested, sorted(drifted, key=lambda each: -each.gap)
 
 
-def _own_questions(responses: Sequence[pd.DataFrame], q_matrix: QMatrix) -> QMatrix:
-    """Judge a skill by the questions that need it alone, if it has enough of them.
-
-    Otherwise it would take the blame for any skill with which it shares a question.
-    """
-    counts = pd.concat([each["question"].value_counts() for each in responses])
-    totals = counts.groupby(level=0, observed=True).sum().to_dict()
-    rows = {str(name): tuple(q_matrix.get(str(name)) or (GENERAL_SKILL,)) for name in totals}
-    spare: dict[str, float] = defaultdict(float)
-    for question, skills in rows.items():
-        for skill in skills:
-            spare[skill] += totals[question] * ((len(skills) == 1) - _LEAST_SHARE_ALONE)
-    own = {
-        question: [skill for skill in skills if len(skills) == 1 or spare[skill] < 0]
-        for question, skills in rows.items()
-    }
-    return {question: skills for question, skills in own.items() if skills}
+def _without(period: PracticeBySkill, skill: str, questions: set[str]) -> Practice:
+    practice = period[skill]
+    codes = [code for code in pd.unique(practice.question) if period.questions[code] in questions]
+    kept = ~np.isin(practice.question, codes)
+    return Practice(*(column[kept] for column in practice))
 
 
 def _drift_of(
-    skill: str, practice: dict[int, Practice], rates: dict[int, Floats], names: list[str]
-) -> list[SkillDrift]:
+    skill: str, practice: dict[int, Practice], names: list[str], threshold: float, skills: int
+) -> SkillDrift | None:
     """Describe the surest difference that is large enough to matter, if there is one."""
+    if not practice:
+        return None
+    rates = {period: _fitted(each, threshold) for period, each in practice.items()}
     sizes = [len(each.correct) for each in practice.values()]
     pulls = _pulls(practice, np.average(list(rates.values()), axis=0, weights=sizes))
     differences = [_difference(pulls, *pair) for pair in combinations(practice, 2)]
+    tests, periods = skills * len(differences), range(len(names))
     for chance, _, earlier, later, moves in sorted(differences, key=lambda d: (d[0], -d[1])):
-        if chance * len(differences) >= FALSE_NAMES:
-            break
-        gaps = [
-            _forecasts(practice[n], rates[later]) - _forecasts(practice[n], rates[earlier])
-            for n in (earlier, later)
-        ]
-        if (gap := float(np.abs(np.concatenate(gaps)).mean())) < LEAST_GAP:
+        both, before, after = [practice[earlier], practice[later]], rates[earlier], rates[later]
+        if chance * tests >= FALSE_NAMES or (gap := _gap(both, before, after)) < LEAST_GAP:
             continue
-        moved = rates[later] - rates[earlier]
-        sure = np.where(np.abs(moved) >= _LEAST_MOVE, moves * np.sign(moved), 0)
-        periods = range(len(names))
-        drift = SkillDrift(
+        return SkillDrift(
             skill=skill,
             earlier=names[earlier],
             later=names[later],
-            changed=[PARAMETERS[n] for n in np.argsort(-sure) if sure[n] >= _SURE_MOVE],
+            changed=_changed(both, before, after, moves),
             parameters={
                 name: [rounded(rates[n][column]) if n in rates else None for n in periods]
                 for column, name in enumerate(PARAMETERS)
@@ -121,10 +112,28 @@ def _drift_of(
                 rounded(practice[n].correct.mean()) if n in practice else None for n in periods
             ],
             gap=rounded(gap) or 0,
-            p_value=chance * len(differences),
+            p_value=float(f"{chance * tests:.3g}"),
         )
-        return [drift]
-    return []
+    return None
+
+
+def _fitted(practice: Practice, threshold: float) -> Floats:
+    (skill,) = fit_skills(pd.DataFrame(practice._asdict()), {}, threshold=threshold).values()
+    return np.array(attrgetter(*PARAMETERS)(skill))
+
+
+def _gap(both: list[Practice], one: Floats, other: Floats) -> float:
+    gaps = [_forecasts(each, one) - _forecasts(each, other) for each in both]
+    return float(np.abs(np.concatenate(gaps)).mean())
+
+
+def _changed(both: list[Practice], before: Floats, after: Floats, moves: Floats) -> list[str]:
+    """Name the parameters that surely moved, or else the one that does most to close the gap."""
+    sure = np.where(np.abs(after - before) >= _LEAST_MOVE, moves * np.sign(after - before), 0)
+    if sure.max() >= _SURE_MOVE:
+        return [PARAMETERS[n] for n in np.argsort(-sure) if sure[n] >= _SURE_MOVE]
+    alone = np.where(np.eye(len(PARAMETERS)), after, before)
+    return [PARAMETERS[int(np.argmin([_gap(both, rates, after) for rates in alone]))]]
 
 
 def _pulls(practice: dict[int, Practice], rates: Floats) -> dict[int, Floats]:
