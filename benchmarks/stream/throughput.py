@@ -1,7 +1,7 @@
 """Drains one backlog with this worker and with its peers, and checks that their results agree.
 
-Each is timed from when a twentieth of the events are out until all are, or until the time is up,
-so that no start-up is counted. Every contender gets its own copy of the same records.
+Each is timed from when a third of the events are out until all are, or until the time is up, so
+that neither start-up nor Java's compiling is counted. Every contender gets its own copy of the same records.
 """
 
 import argparse
@@ -25,8 +25,8 @@ from mastery.streams.model_topic import publish
 from mastery.streams.reading import Reader, with_reader
 from mastery.streams.topics import ensure_topics
 
-_WARM_SHARE = 0.05
-_WARM_SECONDS = 3
+_WARM_SHARE = 1 / 3
+_WARM_SECONDS = 12
 _EXACT_FIELDS = [f for f in MasteryEvent.__struct_fields__ if f not in ("ema", "bkt", "expected")]
 _prefixes = (f"run{number}" for number in count())
 
@@ -47,8 +47,8 @@ def drain(process: rig.Measured, connection: Connection, events: int, seconds: f
             out = sum(consumer.end_offsets(places).values())
             return out, process.cpu_seconds(), time.monotonic()
 
-        while not (first := sample())[0]:
-            pass
+        rig.wait_for(lambda: sample()[0], patience=60)
+        first = sample()
         began = first[2]
         while first[0] < events * _WARM_SHARE and first[2] - began < _WARM_SECONDS:
             first = sample()
@@ -131,9 +131,9 @@ def report(results: dict[str, list[Result]], students: int, submissions_an_event
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, nargs="+", default=[1000, 200_000])
-    parser.add_argument("--submissions", type=int, default=600_000)
+    parser.add_argument("--submissions", type=int, default=1_200_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=20, help="the longest timing of one run")
+    parser.add_argument("--seconds", type=float, default=6, help="the longest timing of one run")
     parser.add_argument("--only", nargs="+", choices=contenders.NAMES, default=contenders.NAMES)
     options = parser.parse_args()
     options.only = dict.fromkeys(["ours", *options.only])

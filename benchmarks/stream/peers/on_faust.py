@@ -10,7 +10,7 @@ app = faust.App(
     GROUP, broker=f"kafka://{BROKER}", topic_partitions=12, datadir=STATE_DIR, web_enabled=False
 )
 submissions = app.topic(INPUT, key_type=bytes)
-mastery = app.topic(OUTPUT)
+mastery = app.topic(OUTPUT, key_serializer="json")
 students = app.Table("students", default=dict)
 
 
