@@ -1,7 +1,7 @@
 """Drains one backlog with this worker and with its peers, and checks that their results agree.
 
 Each is timed from when a third of the events are out until all are, or until the time is up, so
-that neither start-up nor Java's compiling is counted. Every contender gets its own copy of the same records.
+that neither start-up nor Java's compiling is counted. Each gets a copy of the same records.
 """
 
 import argparse
