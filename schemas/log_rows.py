@@ -67,7 +67,8 @@ def named_fields(cells: pd.DataFrame, wanted: Mapping[str, str]) -> Fields:
 def checked_rows(fields: Fields, spelling: Spelling, faults: Faults) -> pd.DataFrame:
     """Return a log's columns, with the fields' index. What is wrong goes to `faults`."""
     index = next(iter(fields.values())).index
-    read: dict[str, Any] = {name: _blank(name, len(index)) for name in COLUMNS}
+    absent = [name for name in COLUMNS if name not in fields or name == "student_hash"]
+    read: dict[str, Any] = dict.fromkeys(COLUMNS) | {n: _blank(n, len(index)) for n in absent}
     if "type" in fields:
         read["type"] = _types(fields["type"], faults)
     erasure = np.asarray(pd.notna(read["type"]))
