@@ -126,6 +126,13 @@ class Course:
         chunks = [events.tobytes() for events in self.storage.run(tracking.report, numbers)]
         return np.frombuffer(b"".join(chunks), EVENT)
 
+    def holders(self, event_ids: Iterable[str]) -> list[tuple[str, str]]:
+        """Return each student who has one of these event ids, with the id. It reads every row."""
+        by_key = {hash(event_id): event_id for event_id in event_ids}
+        rows = self.storage.state.rows[: self.storage.used["rows"]]
+        found = rows[np.isin(rows["key"], list(by_key))][["student", "key"]].tolist()
+        return [(self.students.names[student], by_key[key]) for student, key in found]
+
     def erase(self, student: str) -> list[Update]:
         """Forget a student, and return a tombstone for each of their skills."""
         number, skills = self.students.pop(student), self.catalog.skills.names

@@ -11,6 +11,8 @@ class Erasures:
         self.courses: set[str] = set()
         # None stands for every course.
         self.students: dict[str, set[str | None]] = {}
+        # For each course, the event ids that were voided with no student named.
+        self.voided: dict[str, set[str]] = {}
 
     def covers(self, student: str, course: str) -> bool:
         """Whether this student's submissions to this course are dropped."""

@@ -27,7 +27,7 @@ def apply_log(
     for start in range(0, len(log), _ROWS_IN_A_BATCH):
         rows = log.iloc[start : start + _ROWS_IN_A_BATCH]
         plain = rows["type"].isna().all() and tracker.has_room_for(rows["course"].unique())
-        if plain and on_updates is None:
+        if plain and on_updates is None and not tracker.erasures.voided:
             for name, positions in rows.groupby("course", sort=False).indices.items():
                 course = tracker.course(str(name))
                 inputs = encode_rows(tracker, course, rows.iloc[positions])

@@ -22,3 +22,6 @@ class Journal:
 
     def course_erased(self, course: str, erased: bool) -> None:
         """A course was erased or restored."""
+
+    def voided(self, course: str, event_id: str) -> None:
+        """An event id was voided, whoever has it or comes to have it."""

@@ -20,6 +20,7 @@ from mastery.schemas.decoding import Input, validated
 from mastery.schemas.erasure import student_hash
 from mastery.schemas.mastery_event import Update
 from mastery.schemas.submission import DEFAULT_COURSE
+from mastery.schemas.voiding import Voiding, void_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,6 +104,7 @@ class Tracker:
         """Take a batch of events that are known to be well formed."""
         applied = Applied()
         runs: dict[str, list[int]] = {}
+        voidings: list[Voiding] = []
         for position, event in enumerate(events):
             if isinstance(event, Submission):
                 if event.event_id is None:
@@ -111,10 +113,14 @@ class Tracker:
                     runs[event.course].append(position)
                 else:
                     runs[event.course] = [position]
-                continue
-            self._apply_runs(runs, events, applied)
-            runs = {}
-            self._apply_erasure(event, position, applied)
+            elif isinstance(event, Voiding):
+                voidings.append(event)
+            else:
+                self._apply_runs(runs, events, applied)
+                runs = {}
+                self._apply_erasure(event, position, applied)
+        if voidings:
+            self._apply_voidings(voidings, applied)
         self._apply_runs(runs, events, applied)
         return applied
 
@@ -186,7 +192,24 @@ class Tracker:
                 positions = [position for position in positions if events[position].void]
             if positions:
                 submissions = [events[position] for position in positions]
-                into.count(self._apply_run(self.course(name), submissions, into.updates), positions)
+                course = self.course(name)
+                if voided := self.erasures.voided.get(name):
+                    met = [(s.student, s.event_id) for s in submissions if s.event_id in voided]
+                    self._apply_run(course, [void_of(name, *held) for held in met], into.updates)
+                into.count(self._apply_run(course, submissions, into.updates), positions)
+
+    def _apply_voidings(self, voidings: list[Voiding], into: Applied) -> None:
+        """Void what is held now, and remember the ids for submissions that have yet to come."""
+        fresh: defaultdict[str, list[str]] = defaultdict(list)
+        for voiding in voidings:
+            voided = self.erasures.voided.setdefault(voiding.course, set())
+            into.counts["duplicate" if voiding.event_id in voided else "applied"] += 1
+            voided.add(voiding.event_id)
+            fresh[voiding.course].append(voiding.event_id)
+            self._journal.voided(voiding.course, voiding.event_id)
+        for name in sorted(fresh.keys() & self.courses.keys()):
+            voids = [void_of(name, *held) for held in self.courses[name].holders(fresh[name])]
+            self._apply_run(self.courses[name], voids, into.updates)
 
     def _apply_run(
         self, course: Course, submissions: list[Submission], updates: list[Update]

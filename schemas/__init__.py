@@ -4,6 +4,7 @@ from mastery.schemas.erasure import CourseErasure, Erasure
 from mastery.schemas.errors import InputError, MasteryError
 from mastery.schemas.mastery_event import Deleted, MasteryEvent
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding
 
 __all__ = [
     "CourseErasure",
@@ -13,4 +14,5 @@ __all__ = [
     "MasteryError",
     "MasteryEvent",
     "Submission",
+    "Voiding",
 ]

@@ -11,8 +11,9 @@ from mastery.schemas import limits
 from mastery.schemas.erasure import CourseErasure, Erasure
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding
 
-Input = Submission | Erasure | CourseErasure
+Input = Submission | Erasure | CourseErasure | Voiding
 
 _TYPES: dict[str | None, type[Input]] = {
     None: Submission,
@@ -21,6 +22,7 @@ _TYPES: dict[str | None, type[Input]] = {
     "restore": Erasure,
     "erase_course": CourseErasure,
     "restore_course": CourseErasure,
+    "void": Voiding,
 }
 _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 _AT_FIELD = re.compile(r"(?P<problem>.*) - at `\$\.(?P<field>\w+).*`", re.DOTALL)
@@ -174,7 +176,7 @@ def _type_of(fields: Mapping[str, Any]) -> type[Input]:
 def _withdraws(event: Input | Refusal) -> bool:
     if isinstance(event, Submission):
         return event.void
-    return not isinstance(event, Refusal) and event.type.startswith("erase")
+    return not isinstance(event, Refusal) and not event.type.startswith("restore")
 
 
 def _reason(message: str, fields: Mapping[str, Any]) -> str:

@@ -4,6 +4,7 @@ from mastery.schemas.erasure import CourseErasure, Erasure
 from mastery.schemas.mastery_event import Deleted, Key, MasteryEvent
 from mastery.schemas.rejection import Rejection
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding
 
 _KEY = {
     "course": "The course.",
@@ -40,6 +41,12 @@ MEANINGS: dict[type, dict[str, str]] = {
     CourseErasure: {
         "type": "erase_course removes the course and drops its submissions, until restore_course.",
         "course": "The course.",
+    },
+    Voiding: {
+        "type": "Withdraws a submission without naming its student, whichever arrives first.",
+        "event_id": "The submission's id, which no other student in the course may have used.",
+        "course": "The course.",
+        "student": "Must be absent. A void that knows its student is a submission with void.",
     },
     Key: _KEY,
     Deleted: _KEY | {"deleted": "Marks a tombstone, as `mastery watch` prints it."},

@@ -21,6 +21,7 @@ from mastery.schemas.log_faults import Faults
 from mastery.schemas.log_ids import event_ids
 from mastery.schemas.log_rows import Fields, Spelling, checked_rows, named_fields
 from mastery.schemas.submission import DEFAULT_COURSE, Submission
+from mastery.schemas.voiding import Voiding
 
 _ROWS_AT_A_TIME = 20_000
 _DEFAULTS = {"assisted": False, "void": False, "revision": 0, "skills": ()}
@@ -67,7 +68,7 @@ def in_course(rows: pd.DataFrame, course: str | None) -> pd.DataFrame:
     """Give the rows this course if they name none, and otherwise keep only this course's."""
     courses = rows["course"]
     if course is None:
-        unnamed = courses.isna() & rows["type"].isna()
+        unnamed = courses.isna() & (rows["type"].isna() | (rows["type"] == "void"))
         return rows.assign(course=courses.mask(unnamed, DEFAULT_COURSE)) if unnamed.any() else rows
     if not 0 < len(course) <= limits.ID_CHARACTERS:
         raise InputError(f"course: expected 1 to {limits.ID_CHARACTERS} characters")
@@ -93,6 +94,8 @@ def to_inputs(log: pd.DataFrame) -> Iterator[Input]:
             fields = dict(zip(columns, row, strict=True))
             if kind is None:
                 yield Submission(**fields)
+            elif kind == "void":
+                yield Voiding(type=kind, course=fields["course"], event_id=fields["event_id"])
             elif kind.endswith("_course"):
                 yield CourseErasure(type=kind, course=fields["course"])
             else:

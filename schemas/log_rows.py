@@ -22,6 +22,7 @@ NO_OUTCOME = "no outcome: give correct, score, or tests_passed and tests_total"
 NO_TOTAL = "missing, though tests_passed is given"
 _STUDENT_ERASURES = ("erase", "restore")
 _COURSE_ERASURES = ("erase_course", "restore_course")
+_TYPES = (*_STUDENT_ERASURES, *_COURSE_ERASURES, "void")
 _KEPT_IN_ERASURES = ("type", "course", "student", "student_hash")
 
 
@@ -93,14 +94,20 @@ def checked_rows(fields: Fields, spelling: Spelling, faults: Faults) -> pd.DataF
 
     whole_course = np.asarray(read["type"].isin(_COURSE_ERASURES))
     hashed = erasure & np.asarray(pd.notna(read["student_hash"]))
-    require("student", ~whole_course & ~hashed, faults)
+    voiding = np.asarray(read["type"].isin(["void"]))
+    require("student", ~whole_course & ~hashed & ~voiding, faults)
+    require("event_id", voiding, faults)
+    if "student" in fields:
+        named = voiding & np.asarray(pd.notna(read["student"]))
+        faults.add(fields["student"], named, "none beside type void; use a void column")
     require("course", whole_course, faults)
     require("question", ~erasure & ~read["void"], of_answers)
     corrects = read["void"] | (read["revision"] > 0)
     require("event_id", corrects, of_voids, ", and a void or a revision must say which one")
     faults.absorb(of_voids, excused=index[erasure])
     faults.absorb(of_answers, excused=index[erasure | read["void"]])
-    _clear_unused(read, erasure, whole_course, spoiled=read["void"] & index.isin(of_answers.rows))
+    spoiled = read["void"] & index.isin(of_answers.rows)
+    _clear_unused(read, erasure, whole_course, voiding, spoiled)
     return pd.DataFrame(read, index=index, copy=False)
 
 
@@ -127,8 +134,8 @@ def _blank(name: str, rows: int) -> Any:
 
 def _types(cells: Cells, faults: Faults) -> Any:
     types = log_cells.texts(cells)
-    known = types.isin(_STUDENT_ERASURES + _COURSE_ERASURES)
-    names = ", ".join(("submission", *_STUDENT_ERASURES, *_COURSE_ERASURES))
+    known = types.isin(_TYPES)
+    names = ", ".join(("submission", *_TYPES))
     bad = types.notna() & ~known & (types != "submission")
     faults.add(cells, bad, f"one of {names}; to ignore the column, give --column type=")
     return types.where(known).array
@@ -183,14 +190,18 @@ def _read_outcomes(
             faults.add_rows(index[~np.isnan(passed)], NO_TOTAL, "tests_total")
 
 
-def _clear_unused(read: dict[str, Any], erasure: Mask, whole_course: Mask, spoiled: Mask) -> None:
+def _clear_unused(
+    read: dict[str, Any], erasure: Mask, whole_course: Mask, voiding: Mask, spoiled: Mask
+) -> None:
     """Blank what an erasure does not have, and the answer in a void that spells it badly."""
     if not (erasure.any() or spoiled.any()):
         return
     for name in COLUMNS:
         if name in _KEPT_IN_ERASURES:
             unused = whole_course & (name == "student")
+        elif name == "event_id":
+            unused = erasure & ~voiding
         else:
-            unused = erasure | (spoiled & (name not in ("event_id", "revision", "void")))
+            unused = erasure | (spoiled & (name not in ("revision", "void")))
         read[name] = read[name].copy()
         read[name][unused] = _blank(name, int(unused.sum()))

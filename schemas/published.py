@@ -15,6 +15,7 @@ from mastery.schemas.field_meanings import MEANINGS
 from mastery.schemas.mastery_event import Deleted, Key, MasteryEvent
 from mastery.schemas.rejection import Origin, Rejection
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding
 
 Schema = dict[str, Any]
 
@@ -27,12 +28,13 @@ _KINDS: dict[str, type[msgspec.Struct]] = {
     "submission": Submission,
     "erasure": Erasure,
     "course-erasure": CourseErasure,
+    "voiding": Voiding,
     "mastery-event": MasteryEvent,
     "mastery-key": Key,
     "deleted": Deleted,
     "rejection": Rejection,
 }
-_INPUTS = ("submission", "erasure", "course-erasure")
+_INPUTS = ("submission", "erasure", "course-erasure", "voiding")
 _READ_IN_A_VOID = ("student", "course", "event_id", "revision", "void", "type")
 _KAFKA = {"bindingVersion": "0.5.0"}
 _MOMENT = datetime(2026, 9, 14, 10, 3, tzinfo=UTC)
@@ -48,6 +50,7 @@ _EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "erasure": {"erasure": Erasure(type="erase", student="s1")},
     "course-erasure": {"course-erasure": CourseErasure(type="erase_course", course="py101")},
+    "voiding": {"voiding": Voiding(type="void", event_id="6690e6c9-3ef0-4ed3-8b37-7f3964730bee")},
     "mastery-event": {
         "mastery-event": _WHO
         | {"skill": "loops", "group": "9b"}
@@ -78,6 +81,8 @@ def json_schema(name: str) -> Schema:
         schema["properties"]["origin"] = parts["Origin"]
     for field, described in schema["properties"].items():
         described["description"] = MEANINGS[kind][field]
+    if kind is Voiding:
+        schema["properties"]["student"]["type"] = "null"
     if kind is Erasure:
         schema["anyOf"] = [_given("student"), _given("student_hash")]
     return _with_submission_rules(schema) if kind is Submission else schema

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mastery.models.erasures import Erasures
-from mastery.schemas import CourseErasure, Erasure, InputError, Submission, limits
+from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding, limits
 from mastery.schemas.decoding import Input, Refusal, decode_record
 from mastery.schemas.log import input_rows
 from mastery.streams.admin import administer
@@ -37,6 +37,8 @@ def stored_log(
         progress[partition] = snapshot.progress
         erasures.courses |= snapshot.erasures.courses
         erasures.students |= snapshot.erasures.students
+        for name, event_ids in snapshot.erasures.voided.items():
+            erasures.voided.setdefault(name, set()).update(event_ids)
         histories = (h for h in snapshot.histories() if course in (None, h.key.course))
         yield from history_rows(histories)
     yield input_rows(_of_course(_erasure_events(erasures), course))
@@ -75,6 +77,9 @@ def _rows(histories: list[History]) -> pd.DataFrame:
 def _erasure_events(erasures: Erasures) -> Iterator[Input]:
     for course in sorted(erasures.courses):
         yield CourseErasure(type="erase_course", course=course)
+    for course, event_ids in sorted(erasures.voided.items()):
+        for event_id in sorted(event_ids):
+            yield Voiding(type="void", course=course, event_id=event_id)
     for digest, courses in sorted(erasures.students.items()):
         for erased_from in sorted(courses, key=str):
             yield Erasure(type="erase", student_hash=digest, course=erased_from)
@@ -115,6 +120,8 @@ def _admitted(inputs: list[Input], erasures: Erasures) -> Iterator[Input]:
             with suppress(InputError):
                 erasures.apply(event)
                 yield Erasure(type=event.type, student_hash=event.digest, course=event.course)
+        elif isinstance(event, Voiding):
+            yield event
         else:
             erased = event.type == "erase_course"
             (erasures.courses.add if erased else erasures.courses.discard)(event.course)

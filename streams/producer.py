@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import msgspec
 
-from mastery.schemas import CourseErasure, Erasure, InputError, Submission
+from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding
 from mastery.schemas.decoding import Input, validated
 from mastery.schemas.placement import placement
 from mastery.streams.connection import Connection, as_connection
@@ -122,7 +122,7 @@ class Producer:
 
     def _put(self, event: Input) -> None:
         value = _encode(event)
-        if isinstance(event, CourseErasure):
+        if isinstance(event, CourseErasure | Voiding):
             for partition in range(self._partitions):
                 self._outbox.put(value, partition=partition, headers=[PLACED_HEADER])
             return

@@ -9,6 +9,7 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from mastery.models import Tracker
 from mastery.schemas import Deleted
 from mastery.schemas.decoding import validated
+from mastery.schemas.log import from_inputs
 from mastery.schemas.readers import read_log
 from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
@@ -126,3 +127,35 @@ def test_a_changed_partition_count_is_refused_and_a_backup_moves_everything(
     drained(worker)
     expected = Tracker(*models).apply([*submissions, erasure]).updates
     assert last_values(published(moved)) == last_values(expected)
+
+
+def test_a_void_that_names_no_student_finds_them_in_either_order(
+    connection, start_worker, tmp_path
+):
+    submissions, _ = traffic(4, 60)
+    submissions = [s for s in submissions[:60] if s.course == "default"]
+    early, late = submissions[:20], submissions[20:]
+    voided = [early[3], early[9], late[0], late[2]]
+    voidings = [{"type": "void", "event_id": submission.event_id} for submission in voided]
+    worker = start_worker(connection)
+    send(connection, [*early, *voidings[1:]])
+    send_bytes(
+        connection, connection.topics.submissions, [(None, json.dumps(voidings[0]).encode())]
+    )
+    drained(worker)
+    worker.process.stop()
+    mastery("export", "--out", tmp_path / "log.csv", *kafka_options(connection))
+    send(connection, late)
+    drained(start_worker(connection))
+
+    def states(tracker):
+        return tracker.table().drop(columns="group").to_dict("records")
+
+    kept, restored = Tracker(), Tracker()
+    expected = last_values(kept.apply([s for s in submissions if s not in voided]).updates)
+    updates = published(connection)
+    assert last_values(updates) == expected
+    assert late[0].event_id not in {getattr(update, "event_id", None) for update in updates}
+    restored.apply_log(read_log(tmp_path / "log.csv"))
+    restored.apply_log(from_inputs(late))
+    assert states(restored) == states(kept)

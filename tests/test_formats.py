@@ -12,9 +12,8 @@ from mastery.schemas import InputError, Submission
 from mastery.schemas.log import to_inputs
 from mastery.schemas.readers import read_log
 from mastery.schemas.readers.caliper import from_event
-from mastery.schemas.readers.logs import read_log_file
-from mastery.schemas.readers.reading import Reading
-from mastery.schemas.readers.xapi import Voiding, from_statement
+from mastery.schemas.readers.xapi import from_statement
+from mastery.schemas.voiding import Voiding
 
 ASSISTMENTS = """order_id,user_id,problem_id,correct,type,skill_id,skill_name
 20,7,p1,1,MasterySection,1,Area
@@ -187,14 +186,13 @@ def test_accounts_of_one_name_on_two_sites_are_two_students():
     assert students == ["2@http://a", "2@http://b"]
 
 
-def test_a_voiding_statement_finds_its_student_through_its_target(read, tmp_path):
-    assert from_statement(VOIDING) == [Voiding("id-answered-q1")]
+def test_a_voiding_statement_finds_its_student_through_its_target(read):
+    assert from_statement(VOIDING) == [Voiding(type="void", event_id="id-answered-q1")]
     assert read([VOIDING, statement()], "student event_id void") == [
         ("a@example.org", "id-answered-q1", True),
         ("a@example.org", "id-answered-q1", False),
     ]
-    (path := tmp_path / "later.json").write_text(json.dumps([VOIDING, statement(name="q2")]))
-    assert "voiding statements not applied" in read_log_file(path, Reading()).notes[-1]
+    assert read([VOIDING], "type course event_id") == [("void", "default", "id-answered-q1")]
 
 
 def test_caliper_follows_bare_iris_and_does_not_count_a_quiz_beside_its_items(read):

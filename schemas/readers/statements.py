@@ -10,8 +10,9 @@ from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.caliper import from_event
 from mastery.schemas.readers.reading import Reading
 from mastery.schemas.readers.table import Table
-from mastery.schemas.readers.xapi import Voiding, from_statement
+from mastery.schemas.readers.xapi import from_statement
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding, void_of
 
 
 def is_xapi(table: Table) -> bool:
@@ -55,19 +56,16 @@ def _fields(
     students = {answer.event_id: answer.student for answer in answers}
     wholes = {(answer.student, answer.assignment) for answer in answers}
     kept: list[tuple[int, Input]] = []
-    strays = 0
     for place, event in found:
         if isinstance(event, Submission):
             # A quiz's total would count its questions a second time.
             if event.question == event.assignment or (event.student, event.question) not in wholes:
                 kept.append((place, event))
         elif student := students.get(event.event_id):
-            kept.append((place, Submission(student=student, event_id=event.event_id, void=True)))
+            kept.append((place, void_of(event.course, student, event.event_id)))
         else:
-            strays += 1
-    stray_note = f"voiding statements not applied, as their answers are not in the file: {strays:,}"
+            kept.append((place, event))
     if not kept and not len(table.faults.rows):
-        raise InputError(f"nothing is graded: {stray_note if strays else nothing}")
-    table.notes += [stray_note] * bool(strays)
+        raise InputError(f"nothing is graded: {nothing}")
     rows = input_rows([event for _, event in kept]).set_axis([place for place, _ in kept])
     return {name: rows[name] for name in rows.columns if name != "course"}

@@ -1,7 +1,7 @@
 """From one xAPI statement to the submission that it reports, if it reports one."""
 
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -9,17 +9,12 @@ from msgspec import Struct, field
 from mastery.schemas.decoding import validated
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import Submission
+from mastery.schemas.voiding import Voiding
 
 Shape = TypeVar("Shape")
 
 _ANSWERS = ("answered", "evaluated")
 _ASSIGNMENTS = ("assessment", "assignment", "lesson")
-
-
-class Voiding(NamedTuple):
-    """Withdraws the statement with this id. Its actor may be anyone, so it names no student."""
-
-    event_id: str
 
 
 class _Account(Struct, rename="camel"):
@@ -90,7 +85,9 @@ def from_statement(statement: Any, *, course: str | None = None) -> list[Submiss
         return []
     read = shaped(statement, _Statement)
     if verb == "voided":
-        return [Voiding(read.object.id.lower())]
+        voiding = validated({"type": "void", "event_id": read.object.id.lower(), "course": course})
+        assert isinstance(voiding, Voiding)
+        return [voiding]
     definition = read.object.definition
     # Moodle marks an assignment with `scored`. Elsewhere that verb echoes an answer.
     if verb == "scored" and _last_word(definition.type) != "submission":

@@ -13,8 +13,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from mastery.schemas import InputError, Submission, limits
-from mastery.schemas.decoding import Input, Refusal, decode_record, shown, validated
-from mastery.schemas.readers.xapi import Voiding, from_statement
+from mastery.schemas.decoding import Input, Refusal, decode_record, shown
+from mastery.schemas.readers.xapi import from_statement
 from mastery.streams.api.errors import Refused, RequestError
 
 BODY_BYTES = 4 * 1024 * 1024
@@ -88,8 +88,7 @@ def statements(body: bytes, course: str, statement_id: str | None = None) -> Pos
     for index, element in enumerate(elements):
         try:
             statement = _identified(element, statement_id)
-            for found in from_statement(statement, course=course):
-                event = _void(found, course) if isinstance(found, Voiding) else found
+            for event in from_statement(statement, course=course):
                 if reason := _untimely(event, latest):
                     raise InputError(reason)
                 posted.events.append(event)
@@ -111,10 +110,6 @@ def _identified(element: Any, statement_id: str | None) -> dict[str, Any]:
     if statement_id and own.lower() != statement_id.lower():
         raise InputError("id: differs from statementId")
     return statement | {"id": own}
-
-
-def _void(voiding: Voiding, course: str) -> Input:
-    return validated({"type": "void", "event_id": voiding.event_id, "course": course})
 
 
 def _untimely(event: Input, latest: datetime) -> str:

@@ -46,6 +46,13 @@ class ErasedCourseKey(Struct, array_like=True, tag="erased course"):
     course: str
 
 
+class VoidedKey(Struct, array_like=True, tag="voided"):
+    """An event id that was voided with no student named. Its value is true."""
+
+    course: str
+    event_id: str
+
+
 class ProgressKey(Struct, array_like=True, tag="progress"):
     """Its value is a `Progress`."""
 
@@ -90,7 +97,7 @@ class Progress(Struct, array_like=True):
         return self.offset if submissions_id == self.submissions_id else 0
 
 
-Key = SegmentKey | ErasedStudentKey | ErasedCourseKey | ProgressKey
+Key = SegmentKey | ErasedStudentKey | ErasedCourseKey | VoidedKey | ProgressKey
 
 # The version, then MessagePack for [model, [entries]] up to the first entry, in fixed widths.
 _SEGMENT_HEAD = struct.Struct(">BBBIBH")
@@ -100,6 +107,7 @@ _VALUE_DECODERS = {
     SegmentKey: msgspec.msgpack.Decoder(Segment).decode,
     ErasedStudentKey: msgspec.msgpack.Decoder(set[str | None]).decode,
     ErasedCourseKey: msgspec.msgpack.Decoder(bool).decode,
+    VoidedKey: msgspec.msgpack.Decoder(bool).decode,
     ProgressKey: msgspec.msgpack.Decoder(Progress).decode,
 }
 

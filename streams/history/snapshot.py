@@ -13,6 +13,7 @@ from mastery.streams.history.format import (
     Segment,
     SegmentKey,
     UnreadableStateError,
+    VoidedKey,
     decode_key,
     decode_value,
 )
@@ -51,6 +52,9 @@ class Snapshot:
                 self.erasures.courses.discard(key.course)
                 if value is not None and decode_value(key, value):
                     self.erasures.courses.add(key.course)
+            elif isinstance(key, VoidedKey):
+                if value is not None and decode_value(key, value):
+                    self.erasures.voided.setdefault(key.course, set()).add(key.event_id)
             else:
                 self.progress = None if value is None else decode_value(key, value)
 

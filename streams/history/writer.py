@@ -16,6 +16,7 @@ from mastery.streams.history.format import (
     Progress,
     ProgressKey,
     SegmentKey,
+    VoidedKey,
     encode_segment,
     encode_value,
     pack,
@@ -105,6 +106,9 @@ class HistoryWriter(Journal):
 
     def course_erased(self, course: str, erased: bool) -> None:
         self._put(ErasedCourseKey(course), encode_value(True) if erased else None)
+
+    def voided(self, course: str, event_id: str) -> None:
+        self._put(VoidedKey(course, event_id), encode_value(True))
 
     def _mark(self, tail: _Tail, model: int) -> None:
         tail.model, tail.changed = model, True

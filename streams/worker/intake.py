@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from mastery.models.tracker import Tracker
-from mastery.schemas import CourseErasure, Erasure, Submission, limits
+from mastery.schemas import Erasure, Submission, limits
 from mastery.schemas.decoding import Input, Refusal, decode_record, split_array
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Origin, Rejection, sender_of
@@ -80,10 +80,10 @@ class Intake:
             self._forward(event, partition, student.encode() if student else None, NO_HEADERS)
         return partition != self._partition
 
-    def _fan_out(self, erasure: CourseErasure) -> None:
+    def _fan_out(self, event: Input) -> None:
         for partition in range(self._layout.partitions):
             if partition != self._partition:
-                self._forward(erasure, partition, None, [PLACED_HEADER])
+                self._forward(event, partition, None, [PLACED_HEADER])
 
     def _forward(self, event: Input, partition: int, key: bytes | None, headers: Headers) -> None:
         destination = (self._topics.submissions, partition)
