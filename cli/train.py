@@ -9,6 +9,7 @@ from mastery.batch.bkt.variant import Fixed
 from mastery.batch.domain import Domain
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.model_summary import print_summary, summary
+from mastery.cli.out_path import check_out
 from mastery.cli.output import Json, notes, print_json, say
 from mastery.cli.policy_options import PolicyOptions
 from mastery.models.model import Model
@@ -65,7 +66,7 @@ def train(
     from mastery.batch import training
 
     reading, fixed = reading or LogOptions(), _fixed(fix)
-    _check_out(out, log, q_matrix)
+    check_out("--out", out, log, q_matrix)
     earlier = Model.load(previous) if previous else None
     expert = reading.read_q_matrix(q_matrix) if q_matrix else None
     rows = reading.read(log)
@@ -91,14 +92,6 @@ def train(
     else:
         print_summary(model, most_rows=_SKILLS_SHOWN)
     say(f"Wrote {out}")
-
-
-def _check_out(out: Path, *inputs: Path | None) -> None:
-    """Find out before the work, not after it."""
-    if out.is_dir() or not out.resolve().parent.is_dir():
-        raise InputError(f"--out: {out} is not a file in a folder that exists")
-    if out.resolve() in [path.resolve() for path in inputs if path]:
-        raise InputError(f"--out: the model would overwrite {out}, which is an input")
 
 
 def _fixed(options: tuple[str, ...]) -> Fixed:
