@@ -20,6 +20,11 @@ _SOURCES = {
     "tags": "from the log's tags",
     "als-expert": "as given, and refined by ALS",
 }
+_FORECASTS = {
+    "network": "a regression on each student's history, corrected by a small network",
+    "regression": "a regression on each student's history",
+    None: "BKT's own",
+}
 _FLAGS = {
     "thin": "too few students, or too few right or wrong responses, to trust the fit",
     "unconverged": "EM was still moving when it stopped",
@@ -101,6 +106,7 @@ def _facts(model: Model) -> Iterator[str]:
         how = ", the simplest that no other clearly beat" if chosen else ""
         fitter = ", fitted by pyBKT" if training.fitter == "pybkt" else ""
         yield f"BKT variant: {printable(training.variant)}{how}{fitter}"
+    yield f"Forecast: {_FORECASTS[model.forecast.kind if model.forecast else None]}"
 
 
 def _rule(policy: Policy) -> str:
@@ -113,9 +119,10 @@ def _rule(policy: Policy) -> str:
 def _print_held_out(training: Training, held_out: HeldOut) -> None:
     _line(f"\nOn {held_out.students:,} held-out students ({held_out.responses:,} responses):")
     baselines = {f"baseline: {name}": figures for name, figures in held_out.baselines.items()}
+    forecast = {"the forecast (expected)": held_out.forecast}
     # The names come last, since the longest would not fit in a column.
     _line("    AUC  log loss   RMSE  calibration")
-    for name, of in (held_out.variants | baselines).items():
+    for name, of in (forecast | held_out.variants | baselines).items():
         mark = "*" if name == training.variant else " "
         _line(
             f"{mark} {_figure(of.auc):>5}  {of.log_loss:8.3f}  {of.rmse:5.3f}  "

@@ -6,8 +6,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mastery.models.kernels.layout import CELL, ITEM, LINK, POLICY, Array
+from mastery.models.kernels.layout import BOUND_LINK, CELL, ITEM, POLICY, Array
 from mastery.models.model import Model, Rule, Skill, Verdict
+from mastery.models.weights import Weights
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 Name = TypeVar("Name", bound=Hashable)
@@ -58,10 +59,12 @@ class Binding:
         policy = model.policy
         rule, verdict = get_args(Rule).index(policy.rule), get_args(Verdict).index(policy.verdict)
         settings = (policy.pass_mark, verdict, policy.mastery_at, policy.ema_weight)
-        self._arrays = {
-            "policy": np.array([(rule, *settings, policy.nccr_streak, version)], POLICY),
+        parts = (bool(model.forecast), bool(model.forecast and model.forecast.network))
+        self._weights = Weights(model.forecast)
+        self._arrays = self._weights.arrays() | {
+            "policy": np.array([(rule, *settings, policy.nccr_streak, version, *parts)], POLICY),
             "items": np.zeros(0, ITEM),
-            "links": np.zeros(0, LINK),
+            "links": np.zeros(0, BOUND_LINK),
             "before": np.zeros(0, CELL),
         }
 
@@ -72,7 +75,7 @@ class Binding:
         return self._arrays
 
     def _add_items(self) -> None:
-        model, catalog = self.model, self._catalog
+        model, catalog, weights = self.model, self._catalog, self._weights
         items: list[tuple[float, ...]] = []
         links: list[tuple[float, ...]] = []
         for item in catalog.items.names[self._items :]:
@@ -81,12 +84,15 @@ class Binding:
             first_link, listed = self._links + len(links), model.q_matrix.get(question)
             # A model that could not place a question knows no more of it than its tags do.
             placed = listed if listed != (GENERAL_SKILL,) else None
-            for name in placed or tags or (GENERAL_SKILL,):
+            skills = placed or tags or (GENERAL_SKILL,)
+            for name in skills:
                 skill = model.skills.get(name, _UNLISTED_SKILL)
-                links.append((catalog.skills[name], skill.prior, *skill.rates(question)))
+                rates, vector = skill.rates(question), weights.skill_vector(name)
+                links.append((catalog.skills[name], skill.prior, *rates, vector))
             median = model.medians.get(question, model.course_median)
             end_link = self._links + len(links)
-            items.append((catalog.questions[question], first_link, end_link, median, bool(listed)))
+            fields = (catalog.questions[question], first_link, end_link, median, bool(listed))
+            items.append(fields + weights.of_item(question, skills))
         self._put("items", self._items, items)
         self._put("links", self._links, links)
         self._put("before", len(catalog.skills), [])

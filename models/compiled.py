@@ -31,10 +31,16 @@ def in_place(function: Function) -> Function:
     return compiled(function, _nrt=False, no_cfunc_wrapper=True)
 
 
+def summing(function: Function) -> Function:
+    """Like `in_place`, but sums may be taken in any order, which lets them be vectorised."""
+    return compiled(function, _nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc", "contract"})
+
+
 @cache
 def _digest(folder: Path) -> str:
     """Hash the kernels in a folder, with the student models' that any of them may call."""
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
     kernels = [source for source in sources if __name__.encode() in source]
     shared = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("kernels/*.py"))]
+    shared.append(Path(__file__).with_name("forecast.py").read_bytes())
     return hashlib.sha256(b"".join(kernels + shared)).hexdigest()[:16]

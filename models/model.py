@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 import msgspec
 from msgspec import Meta, Struct, field
 
+from mastery.models.forecast import Forecast
 from mastery.models.training_record import Training
 from mastery.schemas import limits
 from mastery.schemas.errors import InputError
@@ -84,6 +85,7 @@ class Model(Struct, frozen=True, kw_only=True):
     q_matrix: dict[Name, SkillNames] = field(default_factory=dict)
     medians: dict[Name, Probability] = field(default_factory=dict)
     course_median: Probability = 0.5
+    forecast: Forecast | None = None
     training: Training | None = None
 
     @classmethod

@@ -7,13 +7,14 @@ import pandas as pd
 
 from mastery.models.course import Course
 from mastery.models.frames import as_times, encode_rows
-from mastery.models.kernels.layout import NONE, UNGRADED, Array
+from mastery.models.kernels.layout import FEATURE, NONE, UNGRADED, Array
 from mastery.models.kernels.tracing import STEP, trace
 from mastery.models.model import Model
 from mastery.models.tracker import Tracker
 from mastery.schemas.log import to_inputs
 
 _ROWS_IN_A_BATCH = 500_000
+_NO_FEATURES = np.zeros(0, FEATURE)
 
 
 def replay(log: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -24,14 +25,9 @@ def replay(log: pd.DataFrame, model: Model) -> pd.DataFrame:
     hold duplicates, corrections and erasures, as a stream would.
     """
     course, sources = file_log(log, model)
-    storage = course.storage
-    steps = np.zeros(len(sources), STEP)
-    for _ in storage.run(trace, np.fromiter(course.students.values(), np.int64), steps):
-        pass
-    rows = storage.state.rows[: len(sources)]
-    kept = np.flatnonzero((rows["response"] != NONE) & (rows["student"] != NONE))
-    students = rows["student"][kept]
-    kept = kept[np.argsort(students.astype(np.int64) << 32 | steps["order"][kept], kind="stable")]
+    steps = traced(course)
+    kept, storage = response_rows(course, steps), course.storage
+    rows = storage.state.rows
     questions = storage.state.items["question"][rows["item"][kept]]
     return pd.DataFrame(
         {
@@ -66,6 +62,24 @@ def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
         sources[inputs["row"][stored]] = start + stored
     course = tracker.course(model.course)
     return course, sources[: course.storage.used["rows"]]
+
+
+def traced(course: Course, students: Array | None = None, features: Array = _NO_FEATURES) -> Array:
+    """Run `trace` on some students, or on all, and return a step for each of the course's rows."""
+    if students is None:
+        students = np.fromiter(course.students.values(), np.int64)
+    steps = np.zeros(course.storage.used["rows"], STEP)
+    for _ in course.storage.run(trace, students.astype(np.int64), steps, features):
+        pass
+    return steps
+
+
+def response_rows(course: Course, steps: Array) -> Array:
+    """Return the rows that are responses, by student and then in time order."""
+    rows = course.storage.state.rows[: len(steps)]
+    kept = np.flatnonzero((rows["response"] != NONE) & (rows["student"] != NONE))
+    students = rows["student"][kept].astype(np.int64)
+    return kept[np.argsort(students << 32 | steps["order"][kept], kind="stable")]
 
 
 def _renamed(rows: pd.DataFrame, model: Model) -> "pd.Series[str]":

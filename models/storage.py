@@ -9,6 +9,8 @@ from mastery.models.kernels import index
 from mastery.models.kernels.layout import (
     CELL,
     EVENT,
+    HABIT,
+    LEARNER,
     NONE,
     ROW,
     STUDENT,
@@ -44,6 +46,8 @@ class Storage:
             cells=np.zeros(0, CELL),
             tallies=np.zeros(0, TALLY),
             events=np.zeros(0, EVENT),
+            learners=np.zeros(0, LEARNER),
+            habits=np.zeros(0, HABIT),
             runs=np.zeros(_SORT_LEVELS, np.int64),
         )
         self.used = self.state.used[0]
@@ -51,6 +55,7 @@ class Storage:
     def use(self, **model_arrays: Array) -> None:
         """Switch to another model's arrays, or to longer ones of the same model."""
         self.state = self.state._replace(**model_arrays)
+        self._hold_forecast()
 
     def hold_students(self, count: int) -> None:
         """Make sure that there is a record for each of this many students."""
@@ -59,6 +64,7 @@ class Storage:
             students = np.full(int(count * _GROWTH), _NEW_STUDENT)
             students[: len(old)] = old
             self.state = self.state._replace(students=students)
+            self._hold_forecast()
 
     def run(self, kernel: Callable[..., int], work: Array, *arguments: Any) -> Iterator[Array]:
         """Run a kernel through its work, and yield its events. Each yield overwrites the last."""
@@ -82,14 +88,30 @@ class Storage:
                 following = records[position]["next"]
                 records[position] = 0
                 records[position]["student"] = NONE
+                if records is state.cells:
+                    state.habits[position : position + 1] = 0
                 position = following
         state.students[student] = _NEW_STUDENT
+        state.learners[student : student + 1] = 0
+
+    def _hold_forecast(self) -> None:
+        """Keep the forecast's state as long as the arrays that it stands beside, or empty."""
+        state = self.state
+        for name, beside, used in (
+            ("learners", state.students, len(state.students)),
+            ("habits", state.cells, self.used["cells"]),
+        ):
+            old, length = getattr(state, name), len(beside) * bool(state.policy[0]["forecast"])
+            if len(old) != length:
+                records = _resized(old, length, min(used, len(old), length))
+                self.state = self.state._replace(**{name: records})
 
     def _make_room(self, student_rows: int, work_left: int) -> None:
         skills = len(self.state.before)
         self._grow("rows", 1)
         self._grow("tallies", student_rows + 1)
         self._grow("cells", skills)
+        self._hold_forecast()
         events = skills + min(4 * work_left, _MOST_SPARE_EVENTS)
         if len(self.state.events) < events:
             self.state = self.state._replace(events=np.zeros(events, EVENT))
@@ -98,9 +120,14 @@ class Storage:
         old, used = getattr(self.state, name), int(self.used[name])
         if used + spare <= len(old):
             return
-        records = np.zeros(int((used + spare) * _GROWTH) + 16, old.dtype)
-        # As bytes, since numpy copies records one field at a time.
-        records[:used].view(np.uint8)[:] = old[:used].view(np.uint8)
+        records = _resized(old, int((used + spare) * _GROWTH) + 16, used)
         slots = np.zeros(int(len(records) * _SLOTS_PER_RECORD), np.int32)
         index.fill(slots, records, used)
         self.state = self.state._replace(**{name: records, _SLOTS_OF[name]: slots})
+
+
+def _resized(old: Array, length: int, used: int) -> Array:
+    records = np.zeros(length, old.dtype)
+    # As bytes, since numpy copies records one field at a time.
+    records[:used].view(np.uint8)[:] = old[:used].view(np.uint8)
+    return records

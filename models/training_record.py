@@ -26,10 +26,11 @@ class Figures(Struct, frozen=True, kw_only=True):
 
 
 class HeldOut(Struct, frozen=True, kw_only=True):
-    """Figures on students whom a trial fit did not see."""
+    """Figures on students whom a trial fit did not see. The variants are BKT's."""
 
     students: int
     responses: int
+    forecast: Figures
     variants: dict[str, Figures]
     baselines: dict[str, Figures]
     beats_single_skill: bool
@@ -59,5 +60,5 @@ class Training(Struct, frozen=True, kw_only=True):
 
     @property
     def figures(self) -> Figures | None:
-        """The chosen variant's held-out figures, unless the log was too small to hold any out."""
-        return self.held_out.variants.get(self.variant) if self.held_out else None
+        """The held-out figures of `expected`, unless the log was too small to hold any out."""
+        return self.held_out.forecast if self.held_out else None

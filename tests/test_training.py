@@ -76,9 +76,9 @@ def test_nothing_is_fitted_on_the_students_who_are_scored(course, monkeypatch):
     model = train(course.log, variant="plain", seed=5)
     held = student_folds(course.log.student, seed=5) == 0
     assert set(seen[1].student) == set(course.log.student[~held])
-    trial = train(course.log[~held], variant="plain")
+    trial = train(course.log[~held], variant="plain", seed=5)
     scored = replay(course.log[held].reset_index(drop=True), trial)
-    rmse = np.sqrt(np.square(scored.bkt - scored.correct).mean())
+    rmse = np.sqrt(np.square(scored.expected - scored.correct).mean())
     assert model.training.figures.rmse == pytest.approx(rmse, abs=1e-6)
 
 

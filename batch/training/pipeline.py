@@ -13,6 +13,7 @@ from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.bkt.variant import PLAIN, VARIANTS, Fixed, Variant, check_fixed
 from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
 from mastery.batch.domain import Domain
+from mastery.batch.forecast import with_forecast
 from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
 from mastery.batch.training.courses import one_course
 from mastery.batch.training.policy import amended
@@ -94,6 +95,8 @@ def train(
     record = _record(material, fits, trial, recipe.source.name, fitter, seed)
     model = replace(with_skills(model, fits), training=record)
     check_verdicts(model)
+    recipe.progress("Fitting the forecast on all students")
+    model = with_forecast(log, model, seed=seed)
     return model.checked()
 
 

@@ -15,6 +15,7 @@ from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.bkt.variant import PLAIN, Variant
 from mastery.batch.evaluation.folds import FOLDS, shuffled_students
 from mastery.batch.evaluation.scores import log_losses, score
+from mastery.batch.forecast import with_forecast
 from mastery.batch.training.courses import of_students
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.models.model import Model
@@ -55,22 +56,25 @@ def hold_trial(
         progress=lambda step: progress(f"Without the held-out students: {step}"),
     )
     material = recipe.prepare(fitted_on)
-    del fitted_on
     judge = _Judge(scored_on, material.model)
 
-    forecasts = {}
+    models, forecasts = {}, {}
     for variant in variants:
         progress(f"Trying BKT on held-out students: {variant.name}")
         fits = recipe.fit(material, replace(recipe.method, variant=variant))
-        forecasts[variant] = judge.forecasts(with_skills(material.model, fits))
+        models[variant] = with_skills(material.model, fits)
+        forecasts[variant] = judge.forecasts(models[variant])
     best = min(forecasts.values(), key=lambda each: judge.losses(each).mean())
     chosen = next(each for each in variants if not judge.clearly_better(best, forecasts[each]))
 
+    progress("Trying the forecast on held-out students")
+    whole = with_forecast(fitted_on, models[chosen], seed=recipe.method.seed)
     progress("Scoring the baselines")
     baselines = _baselines(material, judge, Method(chosen, recipe.method.threshold))
     held_out = HeldOut(
         students=int(judge.responses["student"].nunique()),
         responses=len(judge.responses),
+        forecast=judge.figures(judge.forecasts(whole)),
         variants={variant.name: judge.figures(each) for variant, each in forecasts.items()},
         baselines={name: judge.figures(each) for name, each in baselines.items()},
         beats_single_skill=judge.clearly_better(forecasts[chosen], baselines["single skill"]),
@@ -96,7 +100,7 @@ class _Judge:
         self.responses = replay(log, model)
 
     def forecasts(self, model: Model) -> Forecasts:
-        return replay(self._log, model)["bkt"].to_numpy(np.float64)
+        return replay(self._log, model)["expected"].to_numpy(np.float64)
 
     def losses(self, forecasts: Forecasts) -> Forecasts:
         return log_losses(self.responses["correct"], forecasts)

@@ -33,6 +33,12 @@ def share(row: Record) -> float:
 
 
 @in_place
+def tally_number(state: State, student: int, question: int) -> int:
+    """Return the position of the student's tally for a question, or NONE."""
+    return int(state.tally_slots[slot_of(state.tally_slots, state.tallies, student, question)] - 1)
+
+
+@in_place
 def tally_of(state: State, row: Record) -> Record:
     """Return the student's attempts at the row's question."""
     question = state.items[row.item].question
@@ -49,8 +55,17 @@ def tally_of(state: State, row: Record) -> Record:
 @in_place
 def forget_attempts(state: State, row: Record) -> None:
     """Empty the tally of the row's question, ahead of a recount."""
-    if state.policy[0].rule != EVERY and is_graded(row):
-        tally_of(state, row).attempts = 0
+    # Whatever the rule: a tally from an earlier model must not outlive its attempts.
+    if state.used[0].tallies and is_graded(row):
+        tally = tally_number(state, row.student, state.items[row.item].question)
+        if tally != NONE:
+            state.tallies[tally].attempts = 0
+
+
+@in_place
+def is_response(state: State, row: Record) -> bool:
+    """Whether a student's next submission will be a response of its own."""
+    return is_graded(row) and (state.policy[0].rule == EVERY or not tally_of(state, row).attempts)
 
 
 @in_place
@@ -65,19 +80,20 @@ def count_attempt(state: State, position: int) -> tuple[int, bool]:
     row.response = NONE
     if not is_graded(row):
         return NONE, False
-    if policy.rule != EVERY:
+    if policy.rule != EVERY or policy.forecast:
         tally = tally_of(state, row)
         if tally.attempts == 0:
-            tally.first_row, tally.total = position, 0.0
+            tally.row, tally.total = position, 0.0
         tally.attempts += 1
         tally.total += share(row)
         if policy.rule == AVERAGE:
-            first, mean = state.rows[tally.first_row], tally.total / tally.attempts
+            first, mean = state.rows[tally.row], tally.total / tally.attempts
             right = mean > state.items[row.item].median + _TOLERANCE or mean >= 1 - _TOLERANCE
             changed = first.response != right
             first.response = right
-            return tally.first_row, changed
-        if tally.attempts > 1:
+            return tally.row, changed
+        if policy.rule != EVERY and tally.attempts > 1:
             return NONE, False
+        tally.row = position
     row.response = is_right(row, policy.pass_mark)
     return position, True

@@ -2,11 +2,16 @@
 
 import math
 
+import numpy as np
+
 from mastery.models.compiled import in_place
-from mastery.models.kernels.attempts import count_attempt, forget_attempts
+from mastery.models.kernels.attempts import count_attempt, forget_attempts, is_graded
+from mastery.models.kernels.features import describe
+from mastery.models.kernels.habits import note_attempt
 from mastery.models.kernels.history import put_in_order
-from mastery.models.kernels.index import slot_of
-from mastery.models.kernels.layout import BY_BKT, BY_EMA, NONE, Record, State
+from mastery.models.kernels.index import cell_number
+from mastery.models.kernels.layout import BY_BKT, BY_EMA, HABIT, LEARNER, NONE, Record, State
+from mastery.models.kernels.network import chance
 from mastery.models.kernels.student_models import (
     bkt_forecast,
     bkt_step,
@@ -18,21 +23,14 @@ from mastery.models.kernels.student_models import (
 
 # An EMA of 0.5 + 0.25 reaches a threshold of 0.75, however the sum was rounded.
 _TOLERANCE = 1e-12
+_NEW_LEARNER = np.zeros(1, LEARNER)
+_NEW_HABIT = np.zeros(1, HABIT)
 
 
 @in_place
 def cell_of(state: State, student: int, link: Record) -> Record:
     """Return the student's cell for a skill, at its starting values if it has no responses."""
-    slot = slot_of(state.cell_slots, state.cells, student, link.skill)
-    if not state.cell_slots[slot]:
-        used, owner = state.used[0], state.students[student]
-        cell = state.cells[used.cells]
-        cell.student, cell.key, cell.next = student, link.skill, owner.first_cell
-        owner.first_cell = used.cells
-        used.cells += 1
-        state.cell_slots[slot] = used.cells
-        state.before[link.skill] = cell
-    cell = state.cells[state.cell_slots[slot] - 1]
+    cell = state.cells[cell_number(state, student, link.skill)]
     if cell.responses == 0:
         cell.ema, cell.streak, cell.odds = 0.0, 0, odds_of(link.prior, 1 - link.prior)
         cell.mastered, cell.first_mastered = False, math.nan
@@ -40,18 +38,26 @@ def cell_of(state: State, student: int, link: Record) -> Record:
 
 
 @in_place
-def forecasts(state: State, row: Record) -> tuple[float, float, float]:
+def forecasts(state: State, student: int, item: Record) -> tuple[float, float, float]:
     """Return EMA's, N-CCR's and BKT's chance of a right response, each a mean over the skills."""
-    item = state.items[row.item]
     ema = nccr = bkt = 0.0
     for position in range(item.first_link, item.end_link):
         link = state.links[position]
-        cell = cell_of(state, row.student, link)
+        cell = cell_of(state, student, link)
         ema += cell.ema
         nccr += cell.streak >= state.policy[0].nccr_streak
         bkt += bkt_forecast(cell.odds, link.guess, link.slip)
     skills = item.end_link - item.first_link
     return ema / skills, nccr / skills, bkt / skills
+
+
+@in_place
+def expectation(state: State, student: int, item: Record, time: float) -> float:
+    """Return the chance that a student's next response, to this item at this time, is right."""
+    if not state.policy[0].forecast:
+        return forecasts(state, student, item)[2]
+    describe(state, student, item, time)
+    return chance(state, item)
 
 
 @in_place
@@ -63,9 +69,7 @@ def advance(state: State, position: int) -> int:
     """
     row = state.rows[position]
     student = state.students[row.student]
-    if row.group != NONE and not row.void:
-        student.group = row.group
-    responding, changed = count_attempt(state, position)
+    responding, changed = _count(state, student, position)
     if responding == NONE:
         return NONE
     item = state.items[state.rows[responding].item]
@@ -89,8 +93,12 @@ def clear(state: State, student: Record) -> None:
     while position != NONE:
         cell = state.cells[position]
         state.before[cell.key] = cell
+        if state.policy[0].forecast:
+            state.habits[position] = _NEW_HABIT[0]
         cell.responses, position = 0, cell.next
     position = student.first_row
+    if state.policy[0].forecast and position != NONE:
+        state.learners[state.rows[position].student] = _NEW_LEARNER[0]
     while position != NONE:
         row = state.rows[position]
         forget_attempts(state, row)
@@ -103,12 +111,21 @@ def rebuild(state: State, student: Record) -> None:
     clear(state, student)
     position = student.first_row
     while position != NONE:
-        row = state.rows[position]
-        if row.group != NONE and not row.void:
-            student.group = row.group
-        count_attempt(state, position)
-        position = row.next
-    _replay(state, student, NONE)
+        _count(state, student, position)
+        position = state.rows[position].next
+    _replay(state, student, int(NONE))
+
+
+@in_place
+def _count(state: State, student: Record, position: int) -> tuple[int, bool]:
+    """Take a submission into all that no later one can revise. See `count_attempt`."""
+    row = state.rows[position]
+    if row.group != NONE and not row.void:
+        student.group = row.group
+    responding, changed = count_attempt(state, position)
+    if state.policy[0].forecast and is_graded(row):
+        note_attempt(state, position, responding, changed)
+    return responding, changed
 
 
 @in_place
@@ -126,7 +143,12 @@ def _replay(state: State, student: Record, only_skill: int) -> None:
 
 @in_place
 def _learn(state: State, row: Record, link: Record) -> None:
-    cell, policy, right = cell_of(state, row.student, link), state.policy[0], row.response == 1
+    learn(cell_of(state, row.student, link), state.policy[0], link, row.response == 1, row.time)
+
+
+@in_place
+def learn(cell: Record, policy: Record, link: Record, right: bool, time: float) -> None:
+    """Move a cell's three scores and its verdict by one response."""
     cell.responses += 1
     cell.ema = ema_step(cell.ema, right, policy.ema_weight)
     cell.streak = streak_step(cell.streak, right)
@@ -138,4 +160,4 @@ def _learn(state: State, row: Record, link: Record) -> None:
     else:
         cell.mastered = cell.streak >= policy.nccr_streak
     if cell.mastered and math.isnan(cell.first_mastered):
-        cell.first_mastered = row.time
+        cell.first_mastered = time

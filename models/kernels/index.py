@@ -3,7 +3,7 @@
 import numpy as np
 
 from mastery.models.compiled import in_place
-from mastery.models.kernels.layout import Array
+from mastery.models.kernels.layout import Array, State
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _STRIDE = np.uint64(0xD1B54A32D192ED03)
@@ -22,6 +22,21 @@ def slot_of(slots: Array, records: Array, student: int, key: int) -> int:
             break
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
+
+
+@in_place
+def cell_number(state: State, student: int, skill: int) -> int:
+    """Return the position of the student's cell for a skill, which is added if there is none."""
+    slot = slot_of(state.cell_slots, state.cells, student, skill)
+    if not state.cell_slots[slot]:
+        used, owner = state.used[0], state.students[student]
+        cell = state.cells[used.cells]
+        cell.student, cell.key, cell.next = student, skill, owner.first_cell
+        owner.first_cell = used.cells
+        used.cells += 1
+        state.cell_slots[slot] = used.cells
+        state.before[skill] = cell
+    return int(state.cell_slots[slot] - 1)
 
 
 @in_place

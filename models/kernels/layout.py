@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from mastery.models.forecast import FEATURES, SECOND_WIDTH, WIDTH
 from mastery.models.model import Rule, Verdict
 from mastery.schemas.mastery_event import Cause
 
@@ -93,16 +94,84 @@ CELL = _record(
 TALLY = _record(
     key="i4",  # the question
     student="i4",
-    first_row="i4",
+    row="i4",  # of the response: the first attempt, or the latest if each is a response
     attempts="i4",
     total="f8",
 )
 
+# What the forecast keeps both of a student and of each of their skills: see habits.py.
+_RECENT = {
+    "ability": "f4",
+    "evidence": "f4",
+    "last_surprise": "f4",
+    "fast_surprise": "f4",
+    "slow_surprise": "f4",
+    "fast_outcome": "f4",
+    "slow_score": "f4",
+    "step": "i4",  # how many responses the student had made after the latest one here
+    "rights": "u2",
+    "wrongs": "u2",
+    "streak": "i1",  # below 0 for wrong responses
+    "run": "i1",  # responses in a row to this skill, or for a student, to one question
+}
+
+# The forecast's state beside each cell.
+HABIT = _record(**_RECENT, retries="u2", time="f4")
+
+# The forecast's state beside each student.
+LEARNER = _record(
+    **_RECENT,
+    timed="?",
+    last_assisted="?",
+    time="f8",
+    question="i4",
+    retries="i4",  # since the last response
+    sitting="i4",  # attempts since the last break
+    last_pace="f4",
+    pace="f4",
+    last_score="f4",
+    surprise_before_last="f4",
+    middle_surprise="f4",
+    last_ease="f4",
+    recent_ease="f4",
+    on_new_skills="f4",
+    on_repeats="f4",
+    after_wrong="f4",
+    after_right="f4",
+    recent_retries="f4",
+    recent_assisted="f4",
+)
+
+FEATURE = _record(**dict.fromkeys(FEATURES, "f4"))
+
+# The rows of `weights`. The vectors of skills and questions follow NO_VECTOR, which is all zeros.
+LOWEST, HIGHEST, REGRESSION, FIRST_LAYER = range(4)
+SECOND_LAYER = FIRST_LAYER + WIDTH
+SECOND_BIASES = SECOND_LAYER + SECOND_WIDTH
+OUTPUT, NO_VECTOR = SECOND_BIASES + 1, SECOND_BIASES + 2
+
+# The rows of `signals`.
+INPUTS, UNITS = range(2)
+
 # A question with the tags that it came with, and what the current model makes of the two.
-ITEM = _record(question="i4", first_link="i4", end_link="i4", median="f8", known="?")
+ITEM = _record(
+    question="i4",
+    first_link="i4",
+    end_link="i4",
+    median="f8",
+    known="?",
+    skill_ease="f4",
+    ease="f4",
+    first_ease="f4",
+    evidence="f4",
+    vector="i4",
+)
 
 # One skill of an item.
 LINK = _record(skill="i4", prior="f8", learn="f8", guess="f8", slip="f8", forget="f8")
+
+# The same as `links` holds it, with the row of the skill's vector in `weights`.
+BOUND_LINK = np.dtype([*LINK.descr, ("vector", "i4")])
 
 POLICY = _record(
     rule="i1",
@@ -112,6 +181,8 @@ POLICY = _record(
     ema_weight="f8",
     nccr_streak="i4",
     model="i4",
+    forecast="?",
+    network="?",
 )
 
 # A mastery event on its way out. With no responses, it is a tombstone.
@@ -154,3 +225,8 @@ class State(NamedTuple):
     events: Array
     before: Array  # scratch: for each skill, one student's cell before a change
     runs: Array  # scratch for sorting
+    learners: Array  # as long as `students`, or empty if the model has no forecast
+    habits: Array  # as long as `cells`, likewise
+    weights: Array
+    signals: Array  # scratch: the network's inputs and units
+    features: Array  # one record, which is those inputs by name

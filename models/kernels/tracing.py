@@ -3,8 +3,9 @@
 import numpy as np
 
 from mastery.models.compiled import in_place
-from mastery.models.kernels.attempts import share, tally_of
-from mastery.models.kernels.cells import advance, clear, forecasts
+from mastery.models.kernels.attempts import is_response, share, tally_of
+from mastery.models.kernels.cells import advance, clear, expectation, forecasts
+from mastery.models.kernels.features import describe
 from mastery.models.kernels.layout import NONE, Array, State
 from mastery.models.kernels.tracking import has_room
 
@@ -23,8 +24,11 @@ STEP = np.dtype(
 
 
 @in_place
-def trace(state: State, students: Array, start: int, steps: Array) -> int:
-    """Rebuild students as if their submissions had come in order, and fill in `steps`."""
+def trace(state: State, students: Array, start: int, steps: Array, features: Array) -> int:
+    """Rebuild students as if their submissions had come in order, and fill in `steps`.
+
+    If there are `features`, one for each row, they are filled in instead of `expected`.
+    """
     for number in range(start, len(students)):
         student = state.students[students[number]]
         if not has_room(state, student):
@@ -33,9 +37,14 @@ def trace(state: State, students: Array, start: int, steps: Array) -> int:
         position, responses = student.first_row, 0
         while position != NONE:
             row, step = state.rows[position], steps[position]
-            if not row.void:
-                step.ema, step.nccr, step.bkt = forecasts(state, row)
-                step.expected = step.bkt
+            if is_response(state, row):
+                item = state.items[row.item]
+                step.ema, step.nccr, step.bkt = forecasts(state, row.student, item)
+                if len(features):
+                    describe(state, row.student, item, row.time)
+                    features[position] = state.features[0]
+                else:
+                    step.expected = expectation(state, row.student, item, row.time)
             responding = advance(state, position)
             if responding == position:
                 step.order, step.attempts, step.mean_score = responses, 1, share(row)

@@ -5,7 +5,8 @@ import math
 from typing import NamedTuple
 
 from mastery.models.compiled import in_place
-from mastery.models.kernels.cells import advance, cell_of, forecasts, rebuild
+from mastery.models.kernels.attempts import is_response
+from mastery.models.kernels.cells import advance, cell_of, expectation, rebuild
 from mastery.models.kernels.events import emit, emit_changes, emit_unchanged
 from mastery.models.kernels.history import CORRECTED, EXTENDED, UNTOUCHED, file_input
 from mastery.models.kernels.layout import (
@@ -105,13 +106,13 @@ def _advance_and_emit(state: State, source: int, position: int) -> None:
     if row.void:
         return
     student = state.students[row.student]
-    group, expected = student.group, forecasts(state, row)[2]
+    group, expected = student.group, math.nan
+    if is_response(state, row):
+        expected = expectation(state, row.student, state.items[row.item], row.time)
     responding, touched, cause = advance(state, position), int(NONE), int(SUBMISSION)
     if responding != NONE:
         response = state.rows[responding]
         touched, item = response.item, state.items[response.item]
-        if responding != position:
-            expected = math.nan
         for link in state.links[item.first_link : item.end_link]:
             cell = cell_of(state, row.student, link)
             emit(state, cell, source, cause, int(response.response), expected)
