@@ -36,7 +36,7 @@ def compare(
     scoring, reading = scoring or ScoreOptions(), reading or LogOptions()
     expert = reading.read_q_matrix(q_matrix) if q_matrix else None
     rows = reading.read(log)
-    with scoring.progress() as progress:
+    with scoring.progress(log, q_matrix) as progress:
         report = comparing.compare(
             rows,
             expert,

@@ -27,7 +27,7 @@ def evaluate(
     scoring, reading = scoring or ScoreOptions(), reading or LogOptions()
     fitted = Model.load(model)
     rows = reading.read(log, default_course=fitted.course)
-    with scoring.progress() as progress:
+    with scoring.progress(log, model) as progress:
         report = evaluating.evaluate(
             rows,
             fitted,

@@ -42,10 +42,12 @@ class ScoreOptions:
     json: Json = False
 
     @contextmanager
-    def progress(self) -> Iterator[Callable[[str], None]]:
+    def progress(self, *inputs: Path | None) -> Iterator[Callable[[str], None]]:
         """Show each step of the work, having first made sure that its page can be written."""
         if self.html and (self.html.is_dir() or not self.html.resolve().parent.is_dir()):
             raise InputError(f"--html: {self.html} is not a file in a folder that exists")
+        if self.html and self.html.resolve() in [path.resolve() for path in inputs if path]:
+            raise InputError(f"--html: the page would overwrite {self.html}, which is an input")
         with notes.status("Scoring") as status:
             yield status.update if notes.is_terminal else say
 

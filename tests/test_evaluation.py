@@ -209,3 +209,5 @@ def test_the_commands_print_tables_or_json_and_write_the_page(course, tmp_path):
     report = json.loads(done.stdout)
     assert len(report["results"]) == len(report["scored_after"]) == 9
     assert "Fold 2 of 2" in done.stderr
+    done = mastery("compare", "log.csv", "--html", "log.csv", cwd=tmp_path, check=False)
+    assert "would overwrite log.csv" in done.stderr
