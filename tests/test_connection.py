@@ -9,15 +9,18 @@ import pytest
 from kafka import KafkaAdminClient
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
+from mastery.models import Model
 from mastery.schemas import InputError, MasteryError
 from mastery.streams import Connection, Consumer, Producer, admin
 from mastery.streams.admin import UnreachableError, reach
 from mastery.streams.local import LocalBroker
 from mastery.streams.local.processes import LOOPBACK, free_port
+from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
 from support.updates import event_of, raw_records, write_updates
 from support.waiting import wait_for
+from support.workers import drained, published, send
 
 PASSWORD = "correct-horse"
 LOGIN = "org.apache.kafka.common.security.{}LoginModule required {};"
@@ -102,6 +105,18 @@ def test_each_way_of_being_refused_has_its_own_line(secure, change, message):
     with pytest.raises(MasteryError, match=message) as caught:
         Producer(replace(secure, **change))
     assert "\n" not in str(caught.value)
+
+
+def test_a_worker_runs_over_sasl_ssl_and_logs_no_password(secure, start_worker):
+    connection = replace(secure, prefix="worker")
+    login = {"MASTERY_SASL_USERNAME": "ada", "MASTERY_SASL_PASSWORD": PASSWORD}
+    options = ("--tls-ca", secure.tls_ca, "--partitions", 2)
+    worker = start_worker(connection, *options, environment=os.environ | login).ready()
+    publish(connection, Model(q_matrix={"q1": ("loops",)}))
+    send(connection, [{"student": "s1", "question": "q1", "correct": True}])
+    drained(worker)
+    assert [event.skill for event in published(connection)] == ["loops"]
+    assert PASSWORD not in worker.process.output()
 
 
 def test_a_client_certificate_is_presented(secure, tmp_path):

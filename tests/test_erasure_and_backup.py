@@ -6,17 +6,22 @@ from dataclasses import replace
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
+from kafka.admin import ConfigResource
+
 from mastery.models import Tracker
 from mastery.schemas import Deleted
 from mastery.schemas.decoding import validated
 from mastery.schemas.log import from_inputs
 from mastery.schemas.readers import read_log
+from mastery.streams import Connection
+from mastery.streams.local import LocalBroker
 from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
 from support.reference import last_values
 from support.traffic import random_model, random_submissions, with_corrections
 from support.updates import raw_records
+from support.waiting import wait_for
 from support.workers import drained, kafka_options, published, send, send_bytes
 
 COURSES = ("default", "maths")
@@ -159,3 +164,39 @@ def test_a_void_that_names_no_student_finds_them_in_either_order(
     restored.apply_log(read_log(tmp_path / "log.csv"))
     restored.apply_log(from_inputs(late))
     assert states(restored) == states(kept)
+
+
+def test_compaction_removes_an_erased_id_from_partitions_that_get_no_more_updates(
+    runtime, start_worker, tmp_path
+):
+    quickly = {"log.cleaner.backoff.ms": 200}
+    days_as_moments = {"segment.ms": "100", "delete.retention.ms": "100"}
+    days_as_moments |= {"min.compaction.lag.ms": "0", "max.compaction.lag.ms": "100"}
+    with LocalBroker(tmp_path / "kafka", settings=quickly, runtime=runtime) as broker:
+        connection = Connection(broker.address)
+        topics = (connection.topics.history, connection.topics.updates)
+        worker = start_worker(connection, "--partitions", 1).ready()
+        with KafkaAdminClient(**connection.kafka_python()) as admin:
+            admin.alter_configs([ConfigResource("TOPIC", t, days_as_moments) for t in topics])
+        submissions, _ = traffic(5, 300)
+        send(connection, submissions)
+        drained(worker)
+
+        def holding_the_id():
+            return [t for t in topics for r in raw_records(connection, t) if ERASED.encode() in r.key]
+
+        def gone():
+            # A repeat publishes nothing. It stands in for the worker's hourly empty transaction.
+            send(connection, [next(s for s in submissions if s.student != ERASED)])
+            return not holding_the_id()
+
+        assert set(holding_the_id()) == set(topics)
+        send(connection, [{"type": "erase", "student": ERASED}])
+        wait_for(gone, "compaction")
+        worker.process.stop()
+        others = [submission for submission in submissions if submission.student != ERASED]
+        new = random_model(random.Random(1))
+        publish(connection, new)
+        worker = start_worker(connection)
+        drained(worker)
+        assert last_values(published(connection)) == last_values(Tracker(new).apply(others).updates)

@@ -232,3 +232,11 @@ def test_limits_refuse_submissions_but_never_a_void(monkeypatch):
         (3, "course"),
     ]
     assert applied.counts["applied"] == 4
+
+
+def test_an_attempt_voided_under_another_rule_leaves_no_trace():
+    tracker, _ = run([answer(0, event_id="e1")], Model(policy=Policy(rule="first")))
+    tracker.set_model(Model())
+    tracker.update({"student": "s1", "event_id": "e1", "void": True})
+    tracker.set_model(Model(policy=Policy(rule="first")))
+    assert [(event.responses, event.streak) for event in tracker.update(answer(1))] == [(1, 1)]
