@@ -6,8 +6,6 @@ from dataclasses import replace
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
-from kafka.admin import ConfigResource
-
 from mastery.models import Tracker
 from mastery.schemas import Deleted
 from mastery.schemas.decoding import validated
@@ -16,13 +14,14 @@ from mastery.schemas.readers import read_log
 from mastery.streams import Connection
 from mastery.streams.local import LocalBroker
 from mastery.streams.model_topic import publish
+from mastery.streams.topic_shapes import SHAPES
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
 from support.reference import last_values
 from support.traffic import random_model, random_submissions, with_corrections
 from support.updates import raw_records
 from support.waiting import wait_for
-from support.workers import drained, kafka_options, published, send, send_bytes
+from support.workers import configure, drained, kafka_options, published, send, send_bytes
 
 COURSES = ("default", "maths")
 ERASED = "private-pupil"
@@ -176,14 +175,15 @@ def test_compaction_removes_an_erased_id_from_partitions_that_get_no_more_update
         connection = Connection(broker.address)
         topics = (connection.topics.history, connection.topics.updates)
         worker = start_worker(connection, "--partitions", 1).ready()
-        with KafkaAdminClient(**connection.kafka_python()) as admin:
-            admin.alter_configs([ConfigResource("TOPIC", t, days_as_moments) for t in topics])
+        configure(connection, topics, days_as_moments)
         submissions, _ = traffic(5, 300)
         send(connection, submissions)
         drained(worker)
 
         def holding_the_id():
-            return [t for t in topics for r in raw_records(connection, t) if ERASED.encode() in r.key]
+            return [
+                t for t in topics for r in raw_records(connection, t) if ERASED.encode() in r.key
+            ]
 
         def gone():
             # A repeat publishes nothing. It stands in for the worker's hourly empty transaction.
@@ -194,6 +194,9 @@ def test_compaction_removes_an_erased_id_from_partitions_that_get_no_more_update
         send(connection, [{"type": "erase", "student": ERASED}])
         wait_for(gone, "compaction")
         worker.process.stop()
+        configure(
+            connection, topics, {name: SHAPES["updates"][name].value for name in days_as_moments}
+        )
         others = [submission for submission in submissions if submission.student != ERASED]
         new = random_model(random.Random(1))
         publish(connection, new)

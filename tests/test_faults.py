@@ -9,8 +9,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
-from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource
 
 from mastery.streams import Connection
 from mastery.streams.local import LocalBroker, LocalCluster
@@ -21,7 +19,7 @@ from support.audit import Audit
 from support.flow import Flow
 from support.traffic import random_model
 from support.waiting import wait_for
-from support.workers import drained
+from support.workers import configure, drained
 
 LONG = os.environ.get("FAULTS") == "long"
 SEED = int(os.environ.get("FAULTS_SEED", "1"))
@@ -122,7 +120,7 @@ class Run:
         restarts = "mastery_partition_restarts_total"
         before = self.worker.metrics()[restarts]
         topic = self.draw.choice([self.connection.topics.updates, self.connection.topics.history])
-        self.limit_records(topic, 300)
+        configure(self.connection, [topic], {"max.message.bytes": 300})
 
         def refused():
             self.flow.start(self.burst // 10)
@@ -130,11 +128,7 @@ class Run:
 
         self.traffic()
         wait_for(refused, "a transaction to fail", PATIENCE)
-        self.limit_records(topic, RECORD_BYTES)
-
-    def limit_records(self, topic, size):
-        with KafkaAdminClient(**self.connection.kafka_python()) as admin:
-            admin.alter_configs([ConfigResource("TOPIC", topic, {"max.message.bytes": str(size)})])
+        configure(self.connection, [topic], {"max.message.bytes": RECORD_BYTES})
 
     def kill_in_a_model_change(self):
         updates = self.worker.metrics()["mastery_updates_total"]

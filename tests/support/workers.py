@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from mastery.streams import Consumer, Producer
@@ -137,3 +138,10 @@ def send_bytes(connection, topic, records, partition=0):
     with closing(KafkaProducer(**settings)) as producer:
         for key, value in records:
             producer.send(topic, value, key, partition=partition).get()
+
+
+def configure(connection, topics, settings):
+    """Change topics' settings behind the workers' backs."""
+    values = {name: str(value) for name, value in settings.items()}
+    with KafkaAdminClient(**connection.kafka_python()) as admin:
+        admin.alter_configs([ConfigResource("TOPIC", topic, dict(values)) for topic in topics])
