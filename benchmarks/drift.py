@@ -38,7 +38,7 @@ COHORTS = {
     "c-equal": ("c_programming", (1, 1)),
     "c-unequal": ("c_programming", (1, 4)),
 }
-PLANTED, PAPERS_LOSS = ("loops", "lists", "files"), 0.022
+PLANTED = ("loops", "lists", "files")
 Run = tuple[str, dict[str, float]]
 
 
@@ -83,7 +83,7 @@ def planted(seeds: range) -> Iterator[Run]:
     """Make three of ten skills harder in the second of two years of 2,000 students each."""
     for seed in seeds:
         made = simulate(
-            students=4_000, questions=50, drift=PLANTED, drift_size=1.0, tags=False, seed=seed
+            students=4_000, questions=50, drift=PLANTED, drift_size=1.25, tags=False, seed=seed
         )
         report = drift(made.log, made.q_matrix, rule="every", light=True, seed=seed)
         named = {each.skill for each in report.skills}
@@ -109,8 +109,8 @@ def tally(runs: Iterator[Run]) -> None:
 
 
 def timed(students: int, **options: object) -> None:
-    """Four years, in which a student has 25 assignments of about 5.6 submissions each."""
-    made = simulate(students=students, years=4, drift=PLANTED)
+    """Four years, in which a student has 34 assignments of about 11 submissions each."""
+    made = simulate(students=students, questions=300, years=4, drift=PLANTED)
     wall, cpu = time.perf_counter(), time.process_time()
     report = drift(made.log, **options)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -121,9 +121,9 @@ def timed(students: int, **options: object) -> None:
 
 def main(study: str, *rest: str) -> None:
     if study == "paper":
-        timed(12_000, rule="every")
+        timed(8_000, rule="every")
     elif study == "light":
-        timed(68_000, light=True)
+        timed(27_000, light=True)
     else:
         seeds = range(int(rest[0]), int(rest[0]) + int(rest[1]))
         tally(planted(seeds) if study == "planted" else false_alarms(seeds, list(rest[2:])))

@@ -129,7 +129,7 @@ def print_report(report: DriftReport) -> None:
 def _crossed(report: DriftReport, model: StudentModel) -> words.Section:
     names = [each.name for each in report.periods]
     rows = [
-        [name, *(f"{figure(cell.auc)} {_margin(cell.auc, cell.low)}" for cell in cells)]
+        [name, *(f"{figure(cell.auc)}{_margin(cell.auc, cell.low)}" for cell in cells)]
         for name, cells in zip(names, report.rows(model), strict=True)
     ]
     headings = ["Trained on", *names]

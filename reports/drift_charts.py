@@ -14,14 +14,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ARROWS = 20
+_LETTERS_ACROSS = 90
 _EASIER, _HARDER = COLOURS[:2]
 
 
 def auc_chart(report: DriftReport) -> Markup:
     """Each period's model on each period, with intervals, in a panel for each student model."""
     names, models = [label(each.name) for each in report.periods], report.models
-    columns = len(models) if len(names) < 3 else 3 if len(names) < 5 else 2
-    rows = math.ceil(len(models) / columns)
+    rows = math.ceil(len(models) / max(_LETTERS_ACROSS // (len(names) * max(7, *map(len, names))), 2))
+    columns = math.ceil(len(models) / rows)
 
     def paint(figure: "Figure") -> None:
         plots = figure.subplots(rows, columns, sharey=True, squeeze=False)
@@ -37,7 +38,7 @@ def auc_chart(report: DriftReport) -> Markup:
                     (marks[trained],) = plot.plot(x, cell.auc, linestyle="", markersize=5, **look)
                     if tested == trained:
                         plot.plot(x, cell.auc, "o", markersize=10, fillstyle="none", color=INK)
-            slanted = max(map(len, names)) * len(names) * columns > 100
+            slanted = max(map(len, names)) * len(names) * columns > _LETTERS_ACROSS
             slant = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
             plot.set_xticks(range(len(names)), names, **slant)
             plot.set(title=MODELS[model], xlabel="Tested on", xlim=(-0.5, len(names) - 0.5))
@@ -47,7 +48,7 @@ def auc_chart(report: DriftReport) -> Markup:
         for plot in plots[:, 0]:
             plot.set_ylabel("AUC")
         labels = [f"Trained on {names[trained]}" for trained in marks]
-        figure.legend(list(marks.values()), labels, loc="outside upper left", ncols=4)
+        figure.legend(list(marks.values()), labels, loc="outside upper left", ncols=5)
 
     return draw("AUC of each period's model on each period", paint, height=0.6 + 2.6 * rows)
 
@@ -57,7 +58,7 @@ def skill_chart(report: DriftReport) -> Markup:
     shown, places = report.skills[:MOST_ARROWS], _places(report)
 
     def paint(figure: "Figure") -> None:
-        plots = figure.subplots(1, len(shown[0].parameters), sharey=True)
+        plots = figure.subplots(1, len(shown[0].parameters), sharex=True, sharey=True)
         for plot, name in zip(plots, shown[0].parameters, strict=True):
             for row, each in enumerate(shown):
                 before, after = (
@@ -68,7 +69,7 @@ def skill_chart(report: DriftReport) -> Markup:
                 _arrow(plot, row, before, after, colour)
             _frame(plot, [each.skill for each in shown])
             plot.set_title(name.capitalize())
-            plot.set_xlim(left=0)
+        plots[0].set_xlim(left=-0.03)
 
     return draw("Parameters of the skills that drifted", paint, height=0.8 + 0.27 * len(shown))
 

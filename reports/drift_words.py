@@ -76,14 +76,14 @@ def losses(report: DriftReport) -> Section:
         ]
         for pair in report.pairs
     ]
-    headings = ["Periods", "Drifted", *(MODELS[name] for name in report.models), "Log loss", "p"]
+    headings = ["Periods", "Drifted", *(MODELS[name] for name in report.models), "Log loss rise", "p"]
     return Section("What an older model loses", finding, headings, rows, 2)
 
 
 def skills(report: DriftReport) -> Section:
     """The skills that drifted, and their parameters before and after."""
     places = {each.name: place for place, each in enumerate(report.periods)}
-    rows = []
+    rows, learned = [], report.protocol.domain == "dina"
     for each in report.skills:
         both = places[each.earlier], places[each.later]
         moves = [
@@ -92,13 +92,14 @@ def skills(report: DriftReport) -> Section:
         ]
         rows.append(
             [
-                each.skill,
+                f"{each.skill} ({', '.join(each.questions)})" if learned else each.skill,
                 f"{each.earlier} {TO} {each.later}",
                 ", ".join(moves),
                 f" {TO} ".join(percent(each.share_right[n]) for n in both),
             ]
         )
     finding = _so_many(len(rows), report.skills_tested, "skill")
+    finding += " A learned skill is shown with its most answered questions." * bool(learned and rows)
     return Section("Skills", finding, ["Skill", "Periods", "What moved", "Right"], rows, 3)
 
 

@@ -66,12 +66,13 @@ class SkillDrift(Struct, frozen=True, kw_only=True):
 
     `parameters` gives prior, learn, guess and slip by period. `changed` names those that clearly
     moved, surest first, or else the one that explains most. `gap` is the mean distance between the
-    two periods' forecasts.
+    two periods' forecasts, and `questions` are the skill's most answered.
     """
 
     skill: str
     earlier: str
     later: str
+    questions: list[str]
     changed: list[str]
     parameters: dict[str, list[float | None]]
     share_right: list[float | None]

@@ -20,7 +20,7 @@ Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _ADVICE = {
-    "year": "compare either side of a date with --split, or give the log a period column",
+    "year": "give a date with --split, other years with --year-starts, or a period column",
     "period": "to divide the log by date instead, give --split or --year-starts",
     "split": "choose a date with students on both sides of it",
 }

@@ -32,9 +32,8 @@ def q_matrix_shifts(
         halves = _halves(both, seed)
         if not halves:
             continue
-        # Ids would run together where a student is in both periods.
-        pooled = pd.concat([h.assign(student=h["number"] * 4 + n) for n, h in enumerate(halves)])
-        skills = len(learn_q_matrix(pooled.sort_values("student", kind="stable"), seed=seed).skills)
+        wholes = pd.concat(halves[:2]), pd.concat(halves[2:])
+        skills = max(len(learn_q_matrix(each, seed=seed).skills) for each in wholes)
         if not skills:
             continue
         fits = [

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from scipy.special import fdtrc
 
 from mastery.batch.bkt import fit_skills
@@ -28,6 +29,7 @@ FALSE_NAMES = 0.01
 LEAST_GAP = 0.03
 _LEAST_MOVE = 0.02
 _SURE_MOVE = 2.5  # standard errors: 5% over four parameters
+_QUESTIONS_NAMED = 3
 _STEP = 1e-7
 _SINGULAR = 1e-8
 
@@ -49,8 +51,9 @@ def skill_changes(
     those, or they would take the blame for any skill with which they share a question.
     """
     # Every period then has every skill, if only with no responses.
-    asked = (name for each in responses for name in each["question"].unique())
-    q_matrix = {name: q_matrix.get(name) or (GENERAL_SKILL,) for name in sorted(set(asked))}
+    asked = pd.concat([each["question"].value_counts() for each in responses])
+    asked = asked.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
+    q_matrix = {name: q_matrix.get(name) or (GENERAL_SKILL,) for name in asked.index[asked > 0]}
     by_skill = [PracticeBySkill(each, q_matrix) for each in responses]
     skills = by_skill[0].sizes()
     explained: set[str] = set()
@@ -67,9 +70,10 @@ def skill_changes(
     tested = sum(bool(practised(skill)) for skill in skills)
     drifted, suspects = [], suspected(skills)
     while suspects:
-        drifted.append(worst := max(suspects, key=lambda each: each.gap))
+        worst = max(suspects, key=lambda each: each.gap)
         suspects.remove(worst)
         own = [question for question, needs in q_matrix.items() if worst.skill in needs]
+        drifted.append(replace(worst, questions=own[:_QUESTIONS_NAMED]))
         explained.update(own)
         sharing = {skill for question in own for skill in q_matrix[question]}
         again = suspected(each.skill for each in suspects if each.skill in sharing)
@@ -103,6 +107,7 @@ def _drift_of(
             skill=skill,
             earlier=names[earlier],
             later=names[later],
+            questions=[],
             changed=_changed(both, before, after, moves),
             parameters={
                 name: [rounded(rates[n][column]) if n in rates else None for n in periods]

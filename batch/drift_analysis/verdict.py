@@ -42,10 +42,10 @@ def _decision(report: DriftReport) -> list[str]:
         said.append(f"Most {unit}s differ from the one before, so plan to retrain every {unit}.")
     elif len(names) > 2 and in_a_row:
         starts = " and ".join(pair.later for pair in in_a_row)
-        said.append(f"The change came with {starts}; otherwise a model lasts into the next {unit}.")
+        said.append(f"The change came with {starts}.")
     elif len(names) > 2:
         said.append(
-            f"No {unit} clearly differs from the one before, so a model lasts at least one."
+            f"No {unit} clearly differs from the one just before it."
         )
     return said
 
@@ -83,9 +83,9 @@ def _causes(report: DriftReport) -> list[str]:
 
 def _cautions(report: DriftReport) -> list[str]:
     smallest = min(report.periods, key=lambda period: period.scored_students)
-    if report.drifted or smallest.scored_students >= _STUDENTS_TO_BE_SURE:
+    if report.retrain or smallest.scored_students >= _STUDENTS_TO_BE_SURE:
         return []
     return [
         f"With only {smallest.scored_students} students in {_of(smallest.name)}, "
-        "a real loss could have been missed."
+        "a loss could have been missed."
     ]
