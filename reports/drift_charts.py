@@ -21,7 +21,9 @@ _EASIER, _HARDER = COLOURS[:2]
 def auc_chart(report: DriftReport) -> Markup:
     """Each period's model on each period, with intervals, in a panel for each student model."""
     names, models = [label(each.name) for each in report.periods], report.models
-    rows = math.ceil(len(models) / max(_LETTERS_ACROSS // (len(names) * max(7, *map(len, names))), 2))
+    rows = math.ceil(
+        len(models) / max(_LETTERS_ACROSS // (len(names) * max(7, *map(len, names))), 2)
+    )
     columns = math.ceil(len(models) / rows)
 
     def paint(figure: "Figure") -> None:

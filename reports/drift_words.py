@@ -76,7 +76,13 @@ def losses(report: DriftReport) -> Section:
         ]
         for pair in report.pairs
     ]
-    headings = ["Periods", "Drifted", *(MODELS[name] for name in report.models), "Log loss rise", "p"]
+    headings = [
+        "Periods",
+        "Drifted",
+        *(MODELS[name] for name in report.models),
+        "Log loss rise",
+        "p",
+    ]
     return Section("What an older model loses", finding, headings, rows, 2)
 
 
@@ -99,7 +105,9 @@ def skills(report: DriftReport) -> Section:
             ]
         )
     finding = _so_many(len(rows), report.skills_tested, "skill")
-    finding += " A learned skill is shown with its most answered questions." * bool(learned and rows)
+    finding += " A learned skill is shown with its most answered questions." * bool(
+        learned and rows
+    )
     return Section("Skills", finding, ["Skill", "Periods", "What moved", "Right"], rows, 3)
 
 

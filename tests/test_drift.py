@@ -93,7 +93,10 @@ def test_a_skill_is_not_blamed_for_the_questions_that_it_shares():
 def test_the_verdict_says_which_models_are_stale():
     old = {"a": {"prior": 0.8}, "b": {"slip": 0.35}}
     report = light(cohort("T9", 400, **old), cohort("T10", 400), cohort("T11", 400))
-    assert [(p.earlier, p.later) for p in report.pairs if p.drifted] == [("T9", "T10"), ("T9", "T11")]
+    assert [(p.earlier, p.later) for p in report.pairs if p.drifted] == [
+        ("T9", "T10"),
+        ("T9", "T11"),
+    ]
     assert (report.drifted, report.retrain) == (True, False)
     assert "retrain a model that dates from T9 or before" in report.verdict
     first = [cell.auc for cell in report.rows("bkt")[0]]
@@ -119,7 +122,7 @@ def test_periods_with_no_question_in_common_are_compared_by_skill():
 
 
 def test_nobody_is_scored_by_a_model_that_was_fitted_on_them():
-    """The same students give the same random answers twice: a model that had seen them would win."""
+    """The same students give the same random answers twice, which a leak would forecast."""
     first = cohort("1", 40)
     first["correct"] = np.random.default_rng(0).random(len(first)) < 0.5
     first["skills"] = first["question"]
@@ -196,7 +199,11 @@ def test_the_forecasts_table_knows_how_hard_each_question_is():
 def test_a_model_lends_its_rule_and_its_q_matrix():
     model = Model(policy=Policy(rule="first"), q_matrix=dict.fromkeys(steady().q_matrix, ("one",)))
     report = drift(steady().log, model=model, light=True)
-    assert (report.protocol.rule, report.protocol.domain, report.skills_tested) == ("first", "model", 1)
+    assert (report.protocol.rule, report.protocol.domain, report.skills_tested) == (
+        "first",
+        "model",
+        1,
+    )
 
 
 def test_responses_that_are_all_right_have_no_auc():
@@ -289,4 +296,6 @@ def test_two_real_school_years_differ(learner_data):
     report = drift(log, q_matrix, light=True)
     assert [period.name for period in report.periods] == ["2004-05", "2005-06"]
     assert report.drifted
-    assert not drift(log.assign(period=pd.factorize(log["student"])[0] % 2), q_matrix, light=True).drifted
+    assert not drift(
+        log.assign(period=pd.factorize(log["student"])[0] % 2), q_matrix, light=True
+    ).drifted

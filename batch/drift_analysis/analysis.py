@@ -111,7 +111,9 @@ def drift(
     skills_tested, skills = skill_changes(
         responses, names, footing.whole.q_matrix, bkt_threshold(blank.policy)
     )
-    crossing = cross(study, footing.by_fold, repeats, say)
+    crossing = cross(
+        study, footing.by_fold, samples=repeats, forecast=not light, seed=seed, say=say
+    )
     pairs = losses.pairs(crossing, names)
     report = DriftReport(
         course=course,

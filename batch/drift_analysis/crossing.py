@@ -4,21 +4,30 @@ Each fold's students are forecast by every period's model of the other folds. So
 cell is a cross-validation, and the other cells of its column score the very same responses.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import NamedTuple
 
+import numba
 import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from mastery.batch.bkt import Variant, bkt_threshold, fit_skills
 from mastery.batch.drift_analysis.cohorts import Mask, Study
 from mastery.batch.drift_analysis.estimates import Estimate, Floats, auc_of, log_loss_of, nothing
 from mastery.batch.evaluation.timeline import ONLY_BKT, PAPERS_GRID, Timeline
+from mastery.batch.forecast import with_forecast
 from mastery.models.model import Model
+from mastery.models.replay import replay
 from mastery.schemas.drift_report import StudentModel
 
-_VARIANTS: dict[StudentModel, Variant] = {"bkt": Variant(), "bkt-forgetting": Variant(True)}
+FORECAST_ROWS = 100_000
+
+_BKT: dict[StudentModel, Variant] = {"bkt": Variant(), "bkt-forgetting": Variant(True)}
 _RULES: tuple[StudentModel, ...] = ("ema", "nccr")
 
 
@@ -45,58 +54,107 @@ class _Sample:
         self.student = self.part.student[self.timeline.responses["row"]]
         self.correct = self.timeline.correct.copy()
         self.held: Mask = np.zeros(len(self.student), np.bool_)
+        self._held_rows: Mask = np.zeros(len(self.part.student), np.bool_)
 
     def hold(self, fold: int, model: Model) -> None:
         if model.medians != self._medians:
             self.timeline, self._medians = Timeline(self.part.log, model), model.medians
+        self._held_rows = self.part.fold[self.part.student] == fold
         self.held = self.part.fold[self.student] == fold
         self.correct[self.held] = self.timeline.correct[self.held]
 
+    def fit(self, model: Model, variant: Variant) -> Model:
+        training = self.timeline.responses.loc[~self.held, ["student", "question", "correct"]]
+        threshold = bkt_threshold(model.policy)
+        skills = fit_skills(training, model.q_matrix, variant=variant, threshold=threshold)
+        return replace(model, skills=skills)
+
+    def bkt(self, model: Model) -> Floats:
+        found = self.timeline.forecast(model.q_matrix, model.skills, self.held, grid=ONLY_BKT)
+        return found.held_out[:, 0]
+
+    def training_log(self) -> pd.DataFrame:
+        """Students are numbered in a shuffle, so the first of them are a random sample."""
+        student = self.part.student
+        sizes = np.bincount(student[~self._held_rows & (student >= 0)], minlength=1).cumsum()
+        last = np.searchsorted(sizes, FORECAST_ROWS)
+        return self.part.part(~self._held_rows & (student <= last)).log
+
+    def expected(self, model: Model) -> Floats:
+        rows = np.flatnonzero(self._held_rows | self.part.log["type"].notna())
+        responses = replay(self.part.log.take(rows).reset_index(drop=True), model)
+        by_row = np.empty(len(self._held_rows))
+        by_row[rows[responses["row"]]] = responses["expected"]
+        return by_row[self.timeline.responses["row"].to_numpy()[self.held]]
+
 
 def cross(
-    study: Study, by_fold: Sequence[Model], samples: int, say: Callable[[str], None]
+    study: Study,
+    by_fold: Sequence[Model],
+    *,
+    samples: int,
+    forecast: bool,
+    seed: int,
+    say: Callable[[str], None],
 ) -> Crossing:
-    """`by_fold` has the medians and the Q-matrix that were found without each fold's students."""
-    everyone, periods = len(study.fold), range(len(study.cohorts))
-    found = Crossing(*(defaultdict(lambda: nothing(everyone)) for _ in range(2)), [])  # type: ignore
-    scored = np.zeros((len(periods), everyone), np.bool_)
+    """`by_fold` has the medians and the Q-matrix that were found without each fold's students.
+
+    The `forecast` costs far more to fit than BKT, and is fitted on the first sample alone.
+    """
+    everyone = len(study.fold)
+    scored = np.zeros((len(study.cohorts), everyone), np.bool_)
+    aucs: dict[Place, Estimate] = {}
+    log_losses: dict[Place, Estimate] = {}
     for sample in range(samples):
-        drawn = [_Sample(study, period, sample, by_fold[0]) for period in periods]
-        forecasts: dict[Place, np.typing.NDArray[np.float32]] = {}
+        drawn = [_Sample(study, period, sample, by_fold[0]) for period in range(len(scored))]
+        forecasts: dict[Place, NDArray[np.float32]] = {}
         for fold, model in enumerate(by_fold):
             of_samples = f"Sample {sample + 1} of {samples}, fold" if samples > 1 else "Fold"
             say(f"{of_samples} {fold + 1} of {len(by_fold)}: training on each period")
-            for each in drawn:
-                each.hold(fold, model)
-            for place, forecast in (*_by_bkt(drawn, model), *_by_rule(drawn, model)):
+            for place, held_out in _fold(drawn, fold, model, forecast and not sample, seed):
                 held = drawn[place.tested_on].held
-                if place not in forecasts:
-                    forecasts[place] = np.empty(len(held), np.float32)
-                forecasts[place][held] = forecast
-        for place, forecast32 in forecasts.items():
-            tested = drawn[place.tested_on]
+                forecasts.setdefault(place, np.empty(len(held), np.float32))[held] = held_out
+        for place, chances in forecasts.items():
+            tested, weight = drawn[place.tested_on], 1 if place.model == "forecast" else 1 / samples
             scored[place.tested_on, tested.student] = True
-            scoring = tested.correct, forecast32.astype(np.float64), tested.student, everyone
-            found.auc[place] = found.auc[place].plus(auc_of(*scoring), 1 / samples)
-            found.log_loss[place] = found.log_loss[place].plus(log_loss_of(*scoring), 1 / samples)
-    return found._replace(students=scored.sum(axis=1).tolist())
+            scoring = tested.correct, chances.astype(np.float64), tested.student, everyone
+            for sums, score in ((aucs, auc_of), (log_losses, log_loss_of)):
+                sums[place] = sums.get(place, nothing(everyone)).plus(score(*scoring), weight)
+    return Crossing(aucs, log_losses, scored.sum(axis=1).tolist())
 
 
-def _by_bkt(drawn: list[_Sample], model: Model) -> Iterator[tuple[Place, Floats]]:
-    threshold = bkt_threshold(model.policy)
-    for (name, variant), (row, trained) in product(_VARIANTS.items(), enumerate(drawn)):
-        training = trained.timeline.responses.loc[~trained.held, ["student", "question", "correct"]]
-        skills = fit_skills(training, model.q_matrix, variant=variant, threshold=threshold)
-        for column, tested in enumerate(drawn):
-            found = tested.timeline.forecast(model.q_matrix, skills, tested.held, grid=ONLY_BKT)
-            yield Place(name, row, column), found.held_out[:, 0]
+def _fold(
+    drawn: list[_Sample], fold: int, model: Model, forecast: bool, seed: int
+) -> Iterator[tuple[Place, Floats]]:
+    """Yield each cell's forecasts of one fold's students."""
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
+        list(pool.map(lambda each: each.hold(fold, model), drawn))
+        fitted = {name: [each.fit(model, kind) for each in drawn] for name, kind in _BKT.items()}
+        places = [Place(*each) for each in product(_BKT, range(len(drawn)), range(len(drawn)))]
 
+        def by_bkt(place: Place) -> Floats:
+            return drawn[place.tested_on].bkt(fitted[place.model][place.trained_on])
 
-def _by_rule(drawn: list[_Sample], model: Model) -> Iterator[tuple[Place, Floats]]:
-    """EMA and N-CCR have only λ and N to learn, which are chosen as `compare` chooses them."""
-    found = [each.timeline.forecast(model.q_matrix, {}, each.held) for each in drawn]
-    for name, (row, trained) in product(_RULES, enumerate(found)):
-        settings = PAPERS_GRID.columns()[name]
-        best = settings[int(trained.training_error[settings].argmin())]
-        for column, tested in enumerate(found):
-            yield Place(name, row, column), tested.held_out[:, best]
+        yield from zip(places, pool.map(by_bkt, places), strict=True)
+
+        # EMA and N-CCR have only λ and N to learn, which are chosen as `compare` chooses them.
+        grids = list(
+            pool.map(lambda each: each.timeline.forecast(model.q_matrix, {}, each.held), drawn)
+        )
+        for name, (row, trained) in product(_RULES, enumerate(grids)):
+            settings = PAPERS_GRID.columns()[name]
+            best = settings[int(trained.training_error[settings].argmin())]
+            for column, tested in enumerate(grids):
+                yield Place(name, row, column), tested.held_out[:, best]
+
+        def by_forecast(row: int) -> list[Floats]:
+            whole = with_forecast(drawn[row].training_log(), fitted["bkt"][row], seed=seed)
+            return [each.expected(whole) for each in drawn]
+
+        if not forecast:
+            return
+        # Each fit sets this limit itself, and the first to end would lift it from the others.
+        with threadpool_limits(1):
+            expected = list(pool.map(by_forecast, range(len(drawn))))
+        for row, found in enumerate(expected):
+            yield from ((Place("forecast", row, n), each) for n, each in enumerate(found))

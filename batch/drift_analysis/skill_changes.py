@@ -85,7 +85,7 @@ def _without(period: PracticeBySkill, skill: str, questions: set[str]) -> Practi
     practice = period[skill]
     codes = [code for code in pd.unique(practice.question) if period.questions[code] in questions]
     kept = ~np.isin(practice.question, codes)
-    return Practice(*(column[kept] for column in practice))
+    return Practice(practice.student[kept], practice.question[kept], practice.correct[kept])
 
 
 def _drift_of(

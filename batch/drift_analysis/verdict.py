@@ -44,9 +44,7 @@ def _decision(report: DriftReport) -> list[str]:
         starts = " and ".join(pair.later for pair in in_a_row)
         said.append(f"The change came with {starts}.")
     elif len(names) > 2:
-        said.append(
-            f"No {unit} clearly differs from the one just before it."
-        )
+        said.append(f"No {unit} clearly differs from the one just before it.")
     return said
 
 
