@@ -66,6 +66,13 @@ class Storage:
             self.state = self.state._replace(students=students)
             self._hold_forecast()
 
+    def adopt_history(self, rows: Array) -> None:
+        """Make these linked rows the history of the only student, who must then be recomputed."""
+        if len(rows):
+            student = self.state.students[0]
+            student["first_row"], student["last_row"], student["rows"] = 0, len(rows) - 1, len(rows)
+            self.state, self.used["rows"] = self.state._replace(rows=rows), len(rows)
+
     def run(self, kernel: Callable[..., int], work: Array, *arguments: Any) -> Iterator[Array]:
         """Run a kernel through its work, and yield its events. Each yield overwrites the last."""
         done = 0
@@ -77,7 +84,7 @@ class Storage:
             if done == len(work):
                 return
             student = work[done]["student"] if work.dtype.names else work[done]
-            self._make_room(int(self.state.students[student]["rows"]), len(work) - done)
+            self.make_room(int(self.state.students[student]["rows"]), len(work) - done)
 
     def scrub(self, student: int) -> None:
         """Overwrite a student's records. Their number is never given out again."""
@@ -106,7 +113,8 @@ class Storage:
                 records = _resized(old, length, min(used, len(old), length))
                 self.state = self.state._replace(**{name: records})
 
-    def _make_room(self, student_rows: int, work_left: int) -> None:
+    def make_room(self, student_rows: int, work_left: int) -> None:
+        """Grow the arrays until they can take the most that one student's next step could add."""
         skills = len(self.state.before)
         self._grow("rows", 1)
         self._grow("tallies", student_rows + 1)

@@ -1,13 +1,16 @@
 """The tracker: mastery as a function of each student's submissions and the current model."""
 
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mastery.models.advice import Explanation, Recommendations
 from mastery.models.catalog import Catalog
 from mastery.models.course import Course
 from mastery.models.erasures import Erasures
@@ -87,6 +90,43 @@ class Tracker:
             return {}
         events = held.updates(held.report([held.students[student]]))
         return {event.skill: event for event in events if isinstance(event, MasteryEvent)}
+
+    def explain(
+        self, student: str, course: str = DEFAULT_COURSE, *, skill: str | None = None
+    ) -> list[Explanation]:
+        """Explain each skill that a student has practised, or one, under the current model."""
+        from mastery.models.explaining import explain
+        from mastery.models.student_copy import StudentCopy
+
+        return explain(StudentCopy(self._course_to_read(course), student), skill)
+
+    def recommend(
+        self,
+        student: str,
+        course: str = DEFAULT_COURSE,
+        *,
+        count: int = 5,
+        target: float = 0.7,
+        candidates: Iterable[str] | None = None,
+        recent: int = 10,
+        at: datetime | None = None,
+    ) -> Recommendations:
+        """Return up to `count` weak skills and questions for a student, who may be a new one.
+
+        The questions practise an unmastered skill, and their chance of success, now or `at` a given
+        time, is nearest the `target`. Those solved in the last `recent` responses are left out.
+        """
+        from mastery.models.recommending import recommend
+
+        return recommend(
+            self._course_to_read(course),
+            student,
+            count=count,
+            target=target,
+            candidates=candidates,
+            recent=recent,
+            time=at.timestamp() if at else time.time(),
+        )
 
     def table(self) -> "pd.DataFrame":
         """Return one row for each course, student and skill."""
@@ -168,6 +208,11 @@ class Tracker:
         """Whether the limit on courses allows those of these that are not held yet."""
         unheld = sum(course not in self.courses for course in courses)
         return not unheld or len(self.courses) + unheld <= limits.COURSES
+
+    def _course_to_read(self, name: str) -> Course:
+        """Asking about a course must not create it."""
+        held = self.courses.get(name)
+        return held or Course(name, self._catalogs.get(name) or Catalog(), *self.model(name))
 
     def _apply_erasure(
         self, event: Erasure | CourseErasure, position: int, applied: Applied

@@ -32,9 +32,15 @@ def cell_of(state: State, student: int, link: Record) -> Record:
     """Return the student's cell for a skill, at its starting values if it has no responses."""
     cell = state.cells[cell_number(state, student, link.skill)]
     if cell.responses == 0:
-        cell.ema, cell.streak, cell.odds = 0.0, 0, odds_of(link.prior, 1 - link.prior)
-        cell.mastered, cell.first_mastered = False, math.nan
+        start_cell(cell, link)
     return cell
+
+
+@in_place
+def start_cell(cell: Record, link: Record) -> None:
+    """Give a cell the values that it has before any response."""
+    cell.ema, cell.streak, cell.odds = 0.0, 0, odds_of(link.prior, 1 - link.prior)
+    cell.mastered, cell.first_mastered = False, math.nan
 
 
 @in_place

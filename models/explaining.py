@@ -1,0 +1,90 @@
+"""Explanations: the responses behind a student's state in a skill, and what mastery would take."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from mastery.models.advice import Explanation, Step
+from mastery.models.kernels.layout import UNTIMED, Array
+from mastery.models.model import Policy
+from mastery.models.student_copy import StudentCopy
+from mastery.schemas.decoding import shown
+from mastery.schemas.errors import InputError
+
+_DIGITS = 12
+
+
+def explain(copy: StudentCopy, skill: str | None) -> list[Explanation]:
+    """Explain one skill, which the student need not have practised, or all that they have."""
+    moves = copy.moves_by_skill()
+    if skill is None:
+        return [explanation(copy, name, own) for name, own in moves.items()]
+    model = copy.binding.model
+    known = skill in copy.catalog.skills or skill in model.skills
+    if not known and not any(skill in skills for skills in model.q_matrix.values()):
+        raise InputError(f"skill: the course {shown(copy.course.name)} has no {shown(skill)}")
+    return [explanation(copy, skill, moves.get(skill, copy.moves[:0]))]
+
+
+def explanation(copy: StudentCopy, skill: str, moves: Array, *, steps: bool = True) -> Explanation:
+    """Explain a skill from its moves."""
+    policy, prior = copy.binding.model.policy, copy.parameters(skill).prior
+    last = moves[-1][["ema", "streak", "bkt"]].item() if len(moves) else (0.0, 0, prior)
+    ema, streak, bkt = last
+    rights = copy.rights_to_mastery(skill)
+    record = f"{np.count_nonzero(moves['correct'])} of {len(moves)} right"
+    standing = _standing(policy, ema, streak, bkt)
+    return Explanation(
+        skill=skill,
+        mastered=rights == 0,
+        ema=round(ema, _DIGITS),
+        streak=streak,
+        nccr=streak >= policy.nccr_streak,
+        bkt=round(bkt, _DIGITS),
+        prior=prior,
+        rights_to_mastery=rights,
+        reason=f"Mastered: with {record}, {standing}."
+        if rights == 0
+        else f"With {record if len(moves) else 'no responses'}, {standing}, and {_need(rights)}.",
+        steps=_steps(moves, prior, copy.catalog.questions.names) if steps else [],
+    )
+
+
+def _steps(moves: Array, prior: float, questions: list[str]) -> list[Step]:
+    steps, ema_was, streak_was, bkt_was = [], 0.0, 0, prior
+    for (
+        _,
+        question,
+        _,
+        time,
+        correct,
+        score,
+        attempts,
+        ema,
+        streak,
+        bkt,
+        mastered,
+    ) in moves.tolist():
+        when = datetime.fromtimestamp(time, UTC) if time > UNTIMED else None
+        after = (round(ema, _DIGITS), streak, round(bkt, _DIGITS), mastered)
+        moved = (round(ema - ema_was, _DIGITS), streak - streak_was, round(bkt - bkt_was, _DIGITS))
+        steps.append(Step(questions[question], when, correct, score, attempts, *after, *moved))
+        ema_was, streak_was, bkt_was = ema, streak, bkt
+    return steps
+
+
+def _standing(policy: Policy, ema: float, streak: int, bkt: float) -> str:
+    if policy.verdict == "nccr":
+        return f"the streak is {streak} (mastery is {policy.nccr_streak})"
+    score = bkt if policy.verdict == "bkt" else ema
+    # Rounded down, or 0.9496 would seem to have reached 0.95.
+    rounded = int(score * 1000 + 1e-6) / 1000
+    return f"{policy.verdict.upper()} is {rounded:g} (mastery is {policy.mastery_at:g})"
+
+
+def _need(rights: int | None) -> str:
+    if rights is None:
+        return "no run of right answers would reach it under this model"
+    if rights == 1:
+        return "one more right answer would reach it"
+    return f"{rights} more right answers in a row would reach it"
