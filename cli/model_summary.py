@@ -79,7 +79,8 @@ def _facts(model: Model) -> Iterator[str]:
     training, policy = model.training, model.policy
     course = f"Course: {printable(model.course)}"
     yield course + (
-        f", trained on {training.responses:,} responses by {training.students:,} students"
+        f", trained on {_counted(training.responses, 'response')} "
+        f"by {_counted(training.students, 'student')}"
         if training
         else ""
     )
@@ -94,7 +95,8 @@ def _facts(model: Model) -> Iterator[str]:
     )
     names = {name for skills in model.q_matrix.values() for name in skills} - {GENERAL_SKILL}
     unplaced = sum(skills == (GENERAL_SKILL,) for skills in model.q_matrix.values())
-    line = f"Q-matrix: {len(model.q_matrix) - unplaced:,} questions on {len(names):,} skills"
+    placed = _counted(len(model.q_matrix) - unplaced, "question")
+    line = f"Q-matrix: {placed} on {_counted(len(names), 'skill')}"
     if training:
         line += ", " + _SOURCES.get(training.domain, f"learned by {printable(training.domain)}")
     yield line + (f"; {unplaced:,} more count toward {GENERAL_SKILL}" if unplaced else "")
@@ -173,6 +175,10 @@ def _print_domain(training: Training, most_rows: int | None) -> None:
             _line(f"  {printable(line)}")
         if most_rows and len(lines) > most_rows:
             _line(f"  `mastery model show` lists the other {len(lines) - most_rows:,}.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _figure(value: float | None) -> str:

@@ -70,7 +70,8 @@ def hold_trial(
     progress("Trying the forecast on held-out students")
     whole = with_forecast(fitted_on, models[chosen], seed=recipe.method.seed)
     progress("Scoring the baselines")
-    baselines = _baselines(material, judge, Method(chosen, recipe.method.threshold))
+    shared = Method(chosen, recipe.method.threshold, seed=recipe.method.seed)
+    baselines = _baselines(material, judge, shared)
     held_out = HeldOut(
         students=int(judge.responses["student"].nunique()),
         responses=len(judge.responses),
@@ -134,6 +135,7 @@ def _baselines(material: Material, judge: _Judge, method: Method) -> dict[str, F
 
     shares = responses.groupby("question", observed=True)["correct"].mean()
     shares = shares.reindex(asked.categories).fillna(responses["correct"].mean())
+    tosses = np.random.default_rng(method.seed).integers(2, size=len(judge.responses))
     return {
         "single skill": bkt(dict.fromkeys(questions, ("all",)), method),
         "a skill for each question": bkt(
@@ -141,5 +143,5 @@ def _baselines(material: Material, judge: _Judge, method: Method) -> dict[str, F
             replace(method, variant=PLAIN),
         ),
         "each question's majority": (shares.to_numpy() >= 0.5).astype(np.float64)[asked.codes],
-        "random": np.full(len(judge.responses), 0.5),
+        "random": tosses.astype(np.float64),
     }
