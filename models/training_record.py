@@ -1,8 +1,11 @@
-"""What a model file says of its training. It has no student ids, times or machine details."""
+"""What a model file says of its training. It has no student ids, and nothing of the machine."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct, field
+
+from mastery.schemas.drift_report import DriftReport
 
 Flag = Literal["thin", "unconverged", "bounded", "kept", "pooled"]
 
@@ -44,6 +47,13 @@ class Change(Struct, frozen=True):
     removed: tuple[str, ...]
 
 
+class Extent(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How far the data went: its latest time, and a Bloom filter of submissions that had none."""
+
+    until: datetime | None = None
+    untimed: bytes = b""
+
+
 class Training(Struct, frozen=True, kw_only=True):
     """How a model was made. `domain` is `tags` if the log's own tags gave the Q-matrix."""
 
@@ -57,6 +67,8 @@ class Training(Struct, frozen=True, kw_only=True):
     held_out: HeldOut | None = None
     bic: dict[int, float] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()
+    extent: Extent | None = None
+    drift: DriftReport | None = None
 
     @property
     def figures(self) -> Figures | None:

@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -40,7 +40,7 @@ class _Part(Struct, omit_defaults=True):
     sha256: str
     rollback_to: int | None = None
     after: int | None = None
-    held: bool = False
+    held_because: str | None = None
 
 
 class Published(Struct, frozen=True):
@@ -52,6 +52,13 @@ class Published(Struct, frozen=True):
     rollback_to: int | None
     sha256: str
     offsets: tuple[int, ...]
+
+
+class Held(NamedTuple):
+    """Where a model lies that waits for a person, and why it waits."""
+
+    place: Published
+    reason: str
 
 
 @dataclass
@@ -68,19 +75,19 @@ def model_records(
     rollback_to: int | None,
     *,
     after: int | None = None,
-    held: bool = False,
+    held_because: str | None = None,
 ) -> Iterator[Outgoing]:
     """Return the records that publish a model file.
 
     With `after`, they count only if that is still the course's latest version when they arrive.
-    A `held` model becomes no version: it waits for a person, until the next version replaces it.
+    A held model becomes no version: it waits for a person, until the next version replaces it.
     """
     if len(model_file) > LARGEST_MODEL_BYTES:
         raise InputError(f"the model is over the limit of {LARGEST_MODEL_BYTES:,} bytes")
     data, upload = zlib.compress(model_file), secrets.token_hex(16)
     starts, digest = range(0, len(data), _PART_BYTES), hashlib.sha256(data).hexdigest()
     for number, start in enumerate(starts):
-        part = _Part(upload, course, number, len(starts), digest, rollback_to, after, held)
+        part = _Part(upload, course, number, len(starts), digest, rollback_to, after, held_because)
         value = data[start : start + _PART_BYTES]
         yield upload.encode(), value, [(_HEADER, msgspec.json.encode(part))]
 
@@ -98,7 +105,7 @@ class ModelLog:
 
     def __init__(self) -> None:
         self.versions: defaultdict[str, list[Published]] = defaultdict(list)
-        self.held: dict[str, Published] = {}
+        self.held: dict[str, Held] = {}
         self.retraining = retraining_log.RetrainingLog()
         self._uploads: dict[str, _Upload] = {}
         self._refusals: list[str] = []
@@ -135,8 +142,8 @@ class ModelLog:
             return
         version, offsets = len(versions) + 1, tuple(upload.offsets)
         arrived = Published(part.course, version, time, part.rollback_to, part.sha256, offsets)
-        if part.held:
-            self.held[part.course] = arrived
+        if part.held_because:
+            self.held[part.course] = Held(arrived, part.held_because)
         else:
             versions.append(arrived)
             self.held.pop(part.course, None)

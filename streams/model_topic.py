@@ -34,14 +34,15 @@ def publish(
     raise MasteryError(f"the model did not arrive whole on {topic}; publish it again")
 
 
-def offer(connection: Connection, model: Model, *, after: int, hold: bool) -> Published | None:
-    """Publish a model or hold it, unless its course has had another version since `after`."""
-    records = model_records(model.course, model.checked().to_bytes(), None, after=after, held=hold)
-    last, log = _append(connection, records), read_model_log(connection)
-    versions = log.versions[model.course]
-    if hold:
-        return log.held.get(model.course) if len(versions) == after else None
-    return _ending_at(last, versions)
+def offer(
+    connection: Connection, model: Model, *, after: int, held_because: str | None = None
+) -> bool:
+    """Publish a model or hold it, and say whether its course's version was still `after`."""
+    contents = model.checked().to_bytes()
+    records = model_records(model.course, contents, None, after=after, held_because=held_because)
+    last = _append(connection, records)
+    versions = read_model_log(connection).versions[model.course]
+    return len(versions) == after if held_because else bool(_ending_at(last, versions))
 
 
 def report(connection: Connection, *statuses: Status) -> None:

@@ -39,7 +39,7 @@ def net(live, name, **labels):
 
 
 def responses(live, **labels):
-    return net(live, "forecasts_below", bound="1.00", **labels)
+    return net(live, "forecasts_above", bound="0.00", **labels)
 
 
 def answer(question="q", **fields):
@@ -60,9 +60,9 @@ def test_the_sums_are_those_of_the_final_responses(rule, monkeypatch):
     right, expected = final["correct"].to_numpy(), final["expected"].to_numpy()
     assert responses(live) == len(final)
     assert (responses(live, entry="withdrawn") < 0) == (rule == "average")
-    for bound in ("0.35", "0.60", "1.00"):
-        below = net(live, "forecasts_below", outcome="right", bound=bound)
-        assert below == np.sum(right & (expected < float(bound)))
+    for bound in ("0.00", "0.35", "0.60"):
+        above = net(live, "forecasts_above", outcome="right", bound=bound)
+        assert above == np.sum(right & (expected >= float(bound)))
     assert net(live, "forecast_log_loss") == pytest.approx(scores.log_losses(right, expected).sum())
     assert net(live, "forecast_chance") == pytest.approx(expected.sum())
 

@@ -1,1 +1,6 @@
-"""Deciding whether a retrained model should replace the live one."""
+"""Whether a course should have a new model. Reading from Kafka and publishing are the caller's."""
+
+from mastery.batch.retraining.deciding import Review, Standing, review
+from mastery.batch.retraining.stored_course import StoredCourse, gather
+
+__all__ = ["Review", "Standing", "StoredCourse", "gather", "review"]

@@ -1,7 +1,7 @@
 """Live drift: each course's forecasts against the responses that followed them."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import pairwise
 
 from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -15,7 +15,7 @@ from mastery.streams.worker.model_metrics import watched_courses
 # A retry revises its response if it comes within at least this many responses on its worker.
 _REMEMBERED = 150_000
 
-_BOUNDS = [f"{number / BINS:.2f}" for number in range(1, BINS + 2)]
+_BOUNDS = ["none", *(f"{number / BINS:.2f}" for number in range(BINS))]
 _TENTHS = [f"{number / CALIBRATION_BINS:.1f}" for number in range(CALIBRATION_BINS)]
 
 
@@ -90,10 +90,10 @@ class LiveForecasts(Collector):
                 f"mastery_{name}", meaning, labels=["course", "version", *labels]
             )
 
-        below = counter(
-            "forecasts_below",
-            "Responses whose forecast was below a bound. `next` is the bound after it.",
-            *("entry", "outcome", "bound", "next"),
+        above = counter(
+            "forecasts_above",
+            "Responses forecast at or above a bound. `previous` is the bound under it.",
+            *("entry", "outcome", "bound", "previous"),
         )
         chances = counter("forecast_chance", "Sum of the forecasts in a tenth.", "entry", "tenth")
         losses = counter("forecast_log_loss", "Sum of the responses' log losses.", "entry")
@@ -106,13 +106,11 @@ class LiveForecasts(Collector):
                 losses.add_metric([*model, entry], sums.log_loss)
                 for tenth, total in zip(_TENTHS, sums.forecast.tolist(), strict=True):
                     chances.add_metric([*model, entry, tenth], total)
-                for outcome, counts in zip(
-                    ("wrong", "right"), sums.responses.tolist(), strict=True
-                ):
-                    for place, total in enumerate(accumulate(counts)):
-                        bounds = _BOUNDS[place : place + 2]
-                        below.add_metric([*model, entry, outcome, *bounds], total)
-        yield from (below, chances, losses, unknown)
+                for outcome, bins in zip(("wrong", "right"), sums.responses, strict=True):
+                    totals = bins[::-1].cumsum()[::-1].tolist()
+                    for (previous, bound), total in zip(pairwise(_BOUNDS), totals, strict=True):
+                        above.add_metric([*model, entry, outcome, bound, previous], total)
+        yield from (above, chances, losses, unknown)
 
 
 def _entries(tally: Tally) -> Iterator[tuple[str, Sums]]:
