@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: mastery
+    folder: Mastery
+    type: file
+    options:
+      path: /etc/grafana/dashboards
