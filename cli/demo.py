@@ -4,19 +4,20 @@ import math
 import shlex
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
 from cyclopts import Parameter, validators
 from rich.live import Live
-from rich.text import Text
 
 from mastery.batch import train
 from mastery.cli.demo_board import Board
 from mastery.cli.demo_course import DemoCourse, demo_course
+from mastery.cli.demo_retraining import retraining_act
 from mastery.cli.demo_stage import KafkaStage, Stage, open_stage
+from mastery.cli.demo_steps import doing, done
 from mastery.cli.demo_view import LiveView, event_line, summary_table
 from mastery.cli.log_options import LogOptions
 from mastery.cli.output import Json, notes, print_json, results, say
@@ -26,7 +27,7 @@ from mastery.models import Model
 from mastery.reports.page import counted
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
-_SECONDS_IN_A_TERMINAL = 20
+_SECONDS_IN_A_TERMINAL = 15
 _FRAMES_A_SECOND = 10
 _MOST_ROWS_A_FRAME = 5000
 _LINES_WHEN_PIPED = 5
@@ -36,6 +37,7 @@ def demo(
     *,
     log: Path | None = None,
     q_matrix: Path | None = None,
+    html: Path = Path("demo-drift.html"),
     once: bool = False,
     seconds: Annotated[
         float | None, Parameter(validator=validators.Number(gte=0, lte=86_400))
@@ -45,50 +47,62 @@ def demo(
 ) -> None:
     """Run Kafka and a worker, train on a course's earlier students, and stream the later ones.
 
+    The simulated course drifts, so it is then retrained.
+
     Parameters
     ----------
     log
         Your own log. Otherwise a simulated Python course.
     q_matrix
         The skills of the log's questions. Otherwise the log's own tags, or else they are learned.
+    html
+        Where to write the simulated course's drift page.
     once
         Exit when the log is through. Otherwise Kafka and the worker stay up until Ctrl-C.
     seconds
-        How long to spread the stream over: 20 in a terminal, and otherwise 0.
+        How long to spread the stream over: 15 in a terminal, and otherwise 0.
     """
     interrupt_on_termination()
     if seconds is None:
         seconds = _SECONDS_IN_A_TERMINAL if notes.is_terminal else 0
     course = demo_course(log, q_matrix, reading or LogOptions())
-    _done("Data", f"{course.source}: {_size(pd.concat([course.earlier, course.later]))}")
+    whole = pd.concat([course.earlier, course.later, course.year_after])
+    done("Data", f"{course.source}: {_size(whole)}")
     with open_stage() as stage:
         if isinstance(stage, KafkaStage):
-            _done("Kafka", f"Apache Kafka is up on {stage.connection.broker}")
+            done("Kafka", f"Apache Kafka is up on {stage.connection.broker}")
         else:
-            _done("Tracker", "running the same tracker in this process instead")
-        stage.publish(_train(course))
+            done("Tracker", "running the same tracker in this process instead")
+        stage.publish(model := _train(course))
         if isinstance(stage, KafkaStage):
-            with _doing("Starting a worker"):
+            with doing("Starting a worker"):
                 stage.wait_for_worker()
-            _done("Worker", f"a Faust worker is ready on {stage.worker_url}")
+            done("Worker", f"a Faust worker is ready on {stage.worker_url}")
         board = Board()
         _stream(stage, board, course.later, seconds)
-        _summarise(stage, board, course, json)
+        summary = _summary(stage, board, course)
+        if not json:
+            _print_summary(stage, board, course)
+        loop = retraining_act(
+            stage, course, model, html, lambda log: [*_play(stage, Board(), log, 0)]
+        )
+        if json:
+            print_json(summary | {"retraining": loop})
         if isinstance(stage, KafkaStage) and not once:
             _stay(stage, course)
 
 
 def _train(course: DemoCourse) -> Model:
     if course.earlier["type"].notna().all():
-        _done("Model", "one student is too few to train on, so the parameters are the defaults")
+        done("Model", "one student is too few to train on, so the parameters are the defaults")
         return Model(course=course.name, q_matrix=dict(course.q_matrix or {}))
-    with _doing("Training on the earlier students (a first run also compiles the kernels)"):
+    with doing("Training on the earlier students (a first run also compiles the kernels)"):
         model = train(course.earlier, q_matrix=course.q_matrix)
     figures = model.training and model.training.figures
     score = f"; held-out AUC {figures.auc:.2f}" if figures and figures.auc else ""
     students = counted(course.earlier["student"].nunique(), "earlier student")
     skills = counted(len(model.skills.keys() - {GENERAL_SKILL}) or 1, "skill")
-    _done("Model", f"{skills} fitted on {students}{score}")
+    done("Model", f"{skills} fitted on {students}{score}")
     return model
 
 
@@ -104,7 +118,7 @@ def _stream(stage: Stage, board: Board, log: pd.DataFrame, seconds: float) -> No
             *_, sent = _play(stage, board, log[start : start + step], seconds / _LINES_WHEN_PIPED)
             gained = f"mastery gained {board.changes['gained']:,} times"
             say(f"  {start + sent:,} submissions, {board.events:,} events, {gained}")
-    _done("Stream", f"{_size(log)} whom the model has not seen")
+    done("Stream", f"{_size(log)} whom the model has not seen")
 
 
 def _play(stage: Stage, board: Board, log: pd.DataFrame, seconds: float) -> Iterator[int]:
@@ -127,14 +141,19 @@ def _play(stage: Stage, board: Board, log: pd.DataFrame, seconds: float) -> Iter
         yield len(log)
 
 
-def _summarise(stage: Stage, board: Board, course: DemoCourse, json: bool) -> None:
+def _summary(stage: Stage, board: Board, course: DemoCourse) -> dict[str, object]:
+    return {
+        "course": course.name,
+        "simulated": course.simulated,
+        "kafka": isinstance(stage, KafkaStage),
+        "inputs": dict(stage.results.counts),
+        "events": board.events,
+        "skills": [standing._asdict() for standing in board.standings()],
+    }
+
+
+def _print_summary(stage: Stage, board: Board, course: DemoCourse) -> None:
     standings, counts = board.standings(), stage.results.counts
-    on_kafka = isinstance(stage, KafkaStage)
-    if json:
-        summary = {"course": course.name, "simulated": course.simulated, "kafka": on_kafka}
-        skills = [standing._asdict() for standing in standings]
-        print_json({**summary, "inputs": counts, "events": board.events, "skills": skills})
-        return
     label = " (simulated data)" if course.simulated else ""
     results.print(f"\nMastery in {printable(course.name)}{label}\n", style="bold")
     results.print(summary_table(board), "")
@@ -145,12 +164,12 @@ def _summarise(stage: Stage, board: Board, course: DemoCourse, json: bool) -> No
         f" and lost {board.changes['lost']:,}.",
     ]
     lines += [f"The first rejection: {first.reason}" for first in stage.results.rejected[:1]]
-    if on_kafka:
+    if isinstance(stage, KafkaStage):
         values = sum(standing.students for standing in standings)
         lines.append(
             f"All {values:,} final values from Kafka equal those of the tracker in-process."
         )
-    results.print("\n".join(lines), soft_wrap=True)
+    results.print("\n".join(lines), end="\n\n", soft_wrap=True)
 
 
 def _stay(stage: KafkaStage, course: DemoCourse) -> None:
@@ -163,20 +182,6 @@ def _stay(stage: KafkaStage, course: DemoCourse) -> None:
         while True:
             for update in stage.take():
                 notes.print(event_line(update))
-
-
-@contextmanager
-def _doing(what: str) -> Iterator[None]:
-    if notes.is_terminal:
-        with notes.status(what):
-            yield
-    else:
-        say(f"  {what}")
-        yield
-
-
-def _done(step: str, outcome: str) -> None:
-    notes.print(Text.assemble((f"{step:8}", "bold cyan"), printable(outcome)), soft_wrap=True)
 
 
 def _size(log: pd.DataFrame) -> str:

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from mastery.batch.retraining import Review, Standing, gather, review
 from mastery.cli.broker import runtime_with_progress
 from mastery.cli.output import say
+from mastery.cli.retrain_run import Job
 from mastery.models import Model, Tracker
 from mastery.models.results import Applied
 from mastery.schemas import Deleted, MasteryError
@@ -39,12 +41,23 @@ class Stage:
         self.results = Applied()
         self._tracker = Tracker()
         self._untaken: list[Update] = []
+        self._sent: list[pd.DataFrame] = []
+
+    def model(self, course: str) -> Model:
+        return self._tracker.model(course)[0]
 
     def publish(self, model: Model) -> None:
         self._tracked(self._tracker.set_model(model))
 
     def send(self, rows: pd.DataFrame) -> None:
         self.results.add(self._tracker.apply_log(rows, self._tracked), 0)
+        self._sent.append(rows)
+
+    def retrain(self, course: str) -> Review:
+        result = self._review(course)
+        if result.model and result.decision == "published":
+            self._tracked(self._tracker.set_model(result.model))
+        return result
 
     def take(self) -> list[Update]:
         """Return the mastery events that have come since the last call."""
@@ -54,6 +67,10 @@ class Stage:
     def settled(self) -> bool:
         """Tell whether the events taken so far account for all that was sent and published."""
         return not self._untaken
+
+    def _review(self, course: str) -> Review:
+        stored = gather([pd.concat(self._sent, ignore_index=True)])[course]
+        return review(stored, Standing(*self._tracker.model(course)))
 
     def _tracked(self, updates: list[Update]) -> None:
         self._untaken += updates
@@ -108,6 +125,13 @@ class KafkaStage(Stage):
             return True
         self._check("the worker's mastery events do not match those of `mastery track`")
         return False
+
+    def _review(self, course: str) -> Review:
+        """The job itself, which reads the histories from Kafka and publishes there."""
+        reviews: list[Review] = []
+        job = Job(self.connection, course, progress=lambda _: None)
+        job.run(lambda result, _: reviews.append(result))
+        return reviews[0]
 
     def _tracked(self, updates: list[Update]) -> None:
         self._last_activity = time.monotonic()

@@ -41,15 +41,21 @@ def test_kafka_and_the_fallback_give_the_same_mastery(runtime, no_kafka, tmp_pat
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     environment = os.environ | {"TMPDIR": str(scratch), "MASTERY_PREFIX": "the-users-own"}
-    streamed = json.loads(mastery("demo", "--once", "--json", env=environment).stdout)
+    streamed = json.loads(mastery("demo", "--once", "--json", env=environment, cwd=tmp_path).stdout)
     assert not list(scratch.glob("mastery-demo-*"))
-    fallback = mastery("demo", "--json", env=os.environ | no_kafka)
+    fallback = mastery("demo", "--json", "--html", tmp_path / "f.html", env=os.environ | no_kafka)
     assert re.search("Kafka cannot run here: cannot fetch .*no-mirror", fallback.stderr)
     assert streamed == json.loads(fallback.stdout) | {"kafka": True}
     assert streamed["simulated"]
     assert streamed["events"] > streamed["inputs"]["applied"] > 20_000
     assert {"loops", "recursion"} < {skill["skill"] for skill in streamed["skills"]}
     assert all(0 < skill["mastered"] <= skill["students"] for skill in streamed["skills"])
+
+    loop = streamed["retraining"]
+    assert loop.pop("decision") == "published"
+    errors = {when: scores["calibration_error"] for when, scores in loop.items()}
+    assert min(errors["drifted"], errors["stale"]) > max(errors["trained"], errors["recovered"])
+    assert "Drift found" in (tmp_path / "demo-drift.html").read_text()
 
 
 def test_it_stays_up_on_a_users_log_and_stops_everything_when_told(runtime, tmp_path):
