@@ -14,9 +14,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.errors import CoordinatorNotAvailableError
 
 from mastery.streams import Connection
 from mastery.streams.local import LocalBroker
@@ -24,7 +26,7 @@ from mastery.streams.local.processes import TetheredProcess, free_port
 from mastery.streams.topics import ensure_topics
 
 MASTERY = [sys.executable, "-m", "mastery.cli"]
-SUBMISSIONS_A_STUDENT = 128
+SUBMISSIONS_A_STUDENT = 141
 YEARS = 4
 LIVE_MODEL_ROWS = 250_000
 
@@ -61,7 +63,8 @@ def store(connection: Connection, partitions: int, folder: Path) -> None:
             time.sleep(2)
             if not worker.running:
                 sys.exit(worker.output())
-            done = sum(at.offset for at in admin.list_group_offsets(group)[group].values())
+            with suppress(CoordinatorNotAvailableError):
+                done = sum(at.offset for at in admin.list_group_offsets(group)[group].values())
     worker.stop()
 
 

@@ -56,11 +56,13 @@ def test_every_alert_is_tested_both_ways_and_has_a_runbook():
 
 def test_compose_accepts_its_file_and_insists_on_each_secret(tmp_path):
     (tmp_path / "empty").touch()
+    # Debian's Compose is from before a file could name its project.
+    text = (DEPLOY / "compose.yaml").read_text().replace("\nname: mastery\n", "\n")
 
     def check(secrets):
         environment = {"PATH": os.environ["PATH"], **secrets}
-        options = ("--env-file", tmp_path / "empty", "-f", DEPLOY / "compose.yaml")
-        return run("docker-compose", *options, "config", "-q", env=environment)
+        options = ("--env-file", tmp_path / "empty", "--project-directory", DEPLOY, "-f", "-")
+        return run("docker-compose", *options, "config", "-q", env=environment, input=text)
 
     assert (done := check(SECRETS)).returncode == 0, done.stderr
     for missing in SECRETS:
