@@ -31,9 +31,17 @@ def in_place(function: Function) -> Function:
     return compiled(function, _nrt=False, no_cfunc_wrapper=True)
 
 
+def inner(function: Function, **options: Any) -> Function:
+    """Like `in_place`, for a function that only kernels call. Python cannot call it.
+
+    A wrapper that unpacks the whole state from Python takes longer to compile than most bodies.
+    """
+    return compiled(function, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **options)
+
+
 def summing(function: Function) -> Function:
-    """Like `in_place`, but sums may be taken in any order, which lets them be vectorised."""
-    return compiled(function, _nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc", "contract"})
+    """Like `inner`, but sums may be taken in any order, which lets them be vectorised."""
+    return inner(function, fastmath={"reassoc", "contract"})
 
 
 @cache

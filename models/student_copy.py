@@ -1,5 +1,8 @@
 """One student, copied and rebuilt under the current model, so that advice changes nothing."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
 from mastery.models.course import Course
@@ -32,8 +35,8 @@ class StudentCopy:
         moves = self.moves[np.argsort(self.moves["skill"], kind="stable")]
         skills, starts = np.unique(moves["skill"], return_index=True)
         names = [self.catalog.skills.names[skill] for skill in skills.tolist()]
-        parts = dict(zip(names, np.split(moves, starts)[1:], strict=True))
-        return {name: parts[name] for name in sorted(parts)}
+        spans = sorted(zip(names, pairwise([*starts.tolist(), len(moves)]), strict=True))
+        return {name: moves[start:end] for name, (start, end) in spans}
 
     def parameters(self, skill: str) -> Skill:
         """Return BKT's parameters for a skill."""
@@ -54,5 +57,7 @@ class StudentCopy:
         """Return what each item would offer the student at this time."""
         prospects, storage = np.zeros(len(items), advising.PROSPECT), self.course.storage
         storage.make_room(0, 1)
-        advising.weigh(storage.state, 0, items, time, prospects)
+        # As a row holds it, so that the tracker's compiled forecast serves here too.
+        student: Any = np.int32(0)
+        advising.weigh(storage.state, student, items, time, prospects)
         return prospects

@@ -13,11 +13,12 @@ from mastery.batch import simulate, train
 from mastery.cli.student_show import show
 from mastery.models import Model, Policy, Skill, Tracker
 from mastery.models.model import Rates
-from mastery.schemas import InputError
+from mastery.schemas import InputError, Submission
 from support.commands import mastery
 from support.forecasts import with_random_forecast
 from support.practice import practise
 from support.traffic import START, random_model, random_submissions, with_corrections
+from support.workers import drained, kafka_options, send
 
 LATER = START + timedelta(days=30)
 GUESSES = {"hard": 0.1, "fair": 0.6, "easy": 0.8}
@@ -199,3 +200,13 @@ def test_the_command_prints_steps_and_keeps_users_text_as_text(files, capsys):
         show("007", **files, skill="lsts")
     with pytest.raises(InputError, match="need --log"):
         show("007", model=files["model"])
+
+
+def test_the_command_reads_a_running_deployment(connection, start_worker):
+    worker = start_worker(connection).ready()
+    answer = {"student": "s", "question": "a", "skills": ("lists",)}
+    send(connection, [Submission(**answer, correct=right) for right in (True, False)])
+    drained(worker)
+    printed = mastery("student", "show", "s", *kafka_options(connection)).stdout
+    assert "lists: With 1 of 2 right, BKT is 0.399" in printed
+    assert "a: Practises lists" in printed

@@ -206,6 +206,15 @@ def test_a_log_too_small_for_a_forecast_keeps_bkts():
     assert None in kinds
 
 
+def test_retraining_keeps_the_ease_of_a_question_that_the_new_log_lacks():
+    log = rasch_log(200, 20, 40, 1)
+    options = {"q_matrix": dict.fromkeys(log.question, ("all",)), "variant": "plain"}
+    first = train(log, **options)
+    second = train(log[log.question != "question-3"], previous=first, **options)
+    assert second.forecast.questions["question-3"] == first.forecast.questions["question-3"]
+    assert second.forecast.questions["question-4"] != first.forecast.questions["question-4"]
+
+
 def test_a_large_log_is_sampled_by_student(monkeypatch):
     monkeypatch.setattr(fit, "_MOST_SUBMISSIONS", 2000)
     forecast = with_forecast(rasch_log(200, 20, 40, 1), Model()).forecast

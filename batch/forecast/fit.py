@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
+from threadpoolctl import threadpool_limits
 
 from mastery.batch.evaluation.folds import shuffled_students
 from mastery.batch.forecast.choice import choose_strength

@@ -18,7 +18,7 @@ from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
 from mastery.batch.training.courses import one_course
 from mastery.batch.training.extent import extent_of
 from mastery.batch.training.policy import amended
-from mastery.batch.training.previous import inherit
+from mastery.batch.training.previous import inherit, inherit_difficulties
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.batch.training.responses import usual_rule
 from mastery.batch.training.source import Source
@@ -99,6 +99,8 @@ def train(
     check_verdicts(model)
     recipe.progress("Fitting the forecast on all students")
     model = with_forecast(log, model, seed=seed)
+    if previous:
+        model = inherit_difficulties(model, previous)
     return model.checked()
 
 

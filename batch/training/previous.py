@@ -33,3 +33,19 @@ def inherit(
             evidence = replace(evidence, flags=("kept", "bounded"))
         kept[name] = Fit(skill, evidence)
     return replace(model, medians=medians), fits | kept
+
+
+def inherit_difficulties(model: Model, previous: Model) -> Model:
+    """Keep the forecast's ease of the questions and skills that the new log lacks."""
+    new, old = model.forecast, previous.forecast
+    if not new or not old or model.policy.rule != previous.policy.rule:
+        return model
+    skills = {name: ease for name, ease in old.skills.items() if name in model.skills}
+    # A question's ease is relative to its skills, so it is of no use once they have changed.
+    questions = {
+        name: own
+        for name, own in old.questions.items()
+        if model.q_matrix.get(name) == previous.q_matrix.get(name)
+    }
+    forecast = replace(new, skills=skills | new.skills, questions=questions | new.questions)
+    return replace(model, forecast=forecast)

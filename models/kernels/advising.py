@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import in_place, inner
 from mastery.models.kernels.attempts import share, tally_of
 from mastery.models.kernels.cells import cell_of, expectation, learn, start_cell
 from mastery.models.kernels.layout import AVERAGE, BY_BKT, BY_EMA, EVERY, NONE, Array, Record, State
@@ -98,6 +98,6 @@ def weigh(state: State, student: int, items: Array, time: float, prospects: Arra
             prospect.expected = expectation(state, student, item, time)
 
 
-@in_place
+@inner
 def _standing(cell: Record, verdict: int) -> float:
     return float(cell.odds if verdict == BY_BKT else cell.ema if verdict == BY_EMA else cell.streak)

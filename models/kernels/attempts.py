@@ -2,7 +2,7 @@
 
 import math
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.index import slot_of
 from mastery.models.kernels.layout import AVERAGE, EVERY, NONE, Record, State
 
@@ -10,13 +10,13 @@ from mastery.models.kernels.layout import AVERAGE, EVERY, NONE, Record, State
 _TOLERANCE = 1e-9
 
 
-@in_place
+@inner
 def is_graded(row: Record) -> bool:
     """Whether a submission counts. A grader's failure is no wrong answer."""
     return not row.void and (row.assisted or row.correct != NONE or not math.isnan(row.score))
 
 
-@in_place
+@inner
 def is_right(row: Record, pass_mark: float) -> bool:
     """Judge one attempt: `correct` decides when it is given."""
     if row.assisted:
@@ -24,7 +24,7 @@ def is_right(row: Record, pass_mark: float) -> bool:
     return bool(row.correct == 1 if row.correct != NONE else row.score >= pass_mark - _TOLERANCE)
 
 
-@in_place
+@inner
 def share(row: Record) -> float:
     """The part of the marks that one attempt earned: the score decides when it is given."""
     if row.assisted:
@@ -32,13 +32,13 @@ def share(row: Record) -> float:
     return float(row.correct if math.isnan(row.score) else row.score)
 
 
-@in_place
+@inner
 def tally_number(state: State, student: int, question: int) -> int:
     """Return the position of the student's tally for a question, or NONE."""
     return int(state.tally_slots[slot_of(state.tally_slots, state.tallies, student, question)] - 1)
 
 
-@in_place
+@inner
 def tally_of(state: State, row: Record) -> Record:
     """Return the student's attempts at the row's question."""
     question = state.items[row.item].question
@@ -52,7 +52,7 @@ def tally_of(state: State, row: Record) -> Record:
     return state.tallies[state.tally_slots[slot] - 1]
 
 
-@in_place
+@inner
 def forget_attempts(state: State, row: Record) -> None:
     """Empty the tally of the row's question, ahead of a recount."""
     # Whatever the rule: a tally from an earlier model must not outlive its attempts.
@@ -62,13 +62,13 @@ def forget_attempts(state: State, row: Record) -> None:
             state.tallies[tally].attempts = 0
 
 
-@in_place
+@inner
 def is_response(state: State, row: Record) -> bool:
     """Whether a student's next submission will be a response of its own."""
     return is_graded(row) and (state.policy[0].rule == EVERY or not tally_of(state, row).attempts)
 
 
-@in_place
+@inner
 def count_attempt(state: State, position: int) -> tuple[int, bool]:
     """Apply the attempt rule to a student's next submission.
 

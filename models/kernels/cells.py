@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.attempts import count_attempt, forget_attempts, is_graded
 from mastery.models.kernels.features import describe
 from mastery.models.kernels.habits import note_attempt
@@ -27,7 +27,7 @@ _NEW_LEARNER = np.zeros(1, LEARNER)
 _NEW_HABIT = np.zeros(1, HABIT)
 
 
-@in_place
+@inner
 def cell_of(state: State, student: int, link: Record) -> Record:
     """Return the student's cell for a skill, at its starting values if it has no responses."""
     cell = state.cells[cell_number(state, student, link.skill)]
@@ -36,14 +36,14 @@ def cell_of(state: State, student: int, link: Record) -> Record:
     return cell
 
 
-@in_place
+@inner
 def start_cell(cell: Record, link: Record) -> None:
     """Give a cell the values that it has before any response."""
     cell.ema, cell.streak, cell.odds = 0.0, 0, odds_of(link.prior, 1 - link.prior)
     cell.mastered, cell.first_mastered = False, math.nan
 
 
-@in_place
+@inner
 def forecasts(state: State, student: int, item: Record) -> tuple[float, float, float]:
     """Return EMA's, N-CCR's and BKT's chance of a right response, each a mean over the skills."""
     ema = nccr = bkt = 0.0
@@ -57,7 +57,7 @@ def forecasts(state: State, student: int, item: Record) -> tuple[float, float, f
     return ema / skills, nccr / skills, bkt / skills
 
 
-@in_place
+@inner
 def expectation(state: State, student: int, item: Record, time: float) -> float:
     """Return the chance that a student's next response, to this item at this time, is right."""
     if not state.policy[0].forecast:
@@ -66,7 +66,7 @@ def expectation(state: State, student: int, item: Record, time: float) -> float:
     return chance(state, item)
 
 
-@in_place
+@inner
 def advance(state: State, position: int) -> int:
     """Take a submission that follows all of its student's others.
 
@@ -90,7 +90,7 @@ def advance(state: State, position: int) -> int:
     return responding
 
 
-@in_place
+@inner
 def clear(state: State, student: Record) -> None:
     """Sort a student's history and forget what came of it, keeping the cells in `before`."""
     put_in_order(state, student)
@@ -111,7 +111,7 @@ def clear(state: State, student: Record) -> None:
         row.response, position = NONE, row.next
 
 
-@in_place
+@inner
 def rebuild(state: State, student: Record) -> None:
     """Compute a student's cells afresh from their history and the current model."""
     clear(state, student)
@@ -122,7 +122,7 @@ def rebuild(state: State, student: Record) -> None:
     _replay(state, student, int(NONE))
 
 
-@in_place
+@inner
 def _count(state: State, student: Record, position: int) -> tuple[int, bool]:
     """Take a submission into all that no later one can revise. See `count_attempt`."""
     row = state.rows[position]
@@ -134,7 +134,7 @@ def _count(state: State, student: Record, position: int) -> tuple[int, bool]:
     return responding, changed
 
 
-@in_place
+@inner
 def _replay(state: State, student: Record, only_skill: int) -> None:
     position = student.first_row
     while position != NONE:
@@ -147,12 +147,12 @@ def _replay(state: State, student: Record, only_skill: int) -> None:
         position = row.next
 
 
-@in_place
+@inner
 def _learn(state: State, row: Record, link: Record) -> None:
     learn(cell_of(state, row.student, link), state.policy[0], link, row.response == 1, row.time)
 
 
-@in_place
+@inner
 def learn(cell: Record, policy: Record, link: Record, right: bool, time: float) -> None:
     """Move a cell's three scores and its verdict by one response."""
     cell.responses += 1

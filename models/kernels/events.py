@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.layout import GAINED, LOST, NONE, UNCHANGED, Record, State
 from mastery.models.kernels.student_models import probability
 
@@ -12,7 +12,7 @@ from mastery.models.kernels.student_models import probability
 _SCALE = 1e12
 
 
-@in_place
+@inner
 def emit(
     state: State, cell: Record, source: int, cause: int, correct: int, expected: float
 ) -> None:
@@ -33,7 +33,7 @@ def emit(
         event.change = GAINED if cell.mastered else LOST
 
 
-@in_place
+@inner
 def emit_changes(
     state: State, student: Record, source: int, cause: int, correct: int, everything: bool
 ) -> None:
@@ -47,7 +47,7 @@ def emit_changes(
         position = cell.next
 
 
-@in_place
+@inner
 def emit_unchanged(
     state: State, student: Record, source: int, cause: int, except_item: int
 ) -> None:
@@ -61,7 +61,7 @@ def emit_unchanged(
         position = cell.next
 
 
-@in_place
+@inner
 def _assesses(state: State, item: int, skill: int) -> bool:
     found = False
     if item != NONE:
@@ -70,7 +70,7 @@ def _assesses(state: State, item: int, skill: int) -> bool:
     return found
 
 
-@in_place
+@inner
 def _differs(cell: Record, before: Record) -> bool:
     never_mastered = math.isnan(cell.first_mastered) and math.isnan(before.first_mastered)
     return bool(
@@ -82,6 +82,6 @@ def _differs(cell: Record, before: Record) -> bool:
     )
 
 
-@in_place
+@inner
 def _rounded(value: float) -> float:
     return float(np.rint(value * _SCALE) / _SCALE)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.attempts import share, tally_number
 from mastery.models.kernels.index import cell_number
 from mastery.models.kernels.layout import FEATURE, NONE, Record, State
@@ -15,7 +15,7 @@ _NO_FEATURES = np.zeros(1, FEATURE)
 _LOG_COUNTS = np.log1p(np.arange(1024, dtype=np.float32))
 
 
-@in_place
+@inner
 def describe(state: State, student: int, item: Record, time: float) -> None:
     """Fill in `state.features` for a student's next response, to this item at this time."""
     state.features[0] = _NO_FEATURES[0]
@@ -49,7 +49,7 @@ def describe(state: State, student: int, item: Record, time: float) -> None:
             x.new_skill += 1 / skills
 
 
-@in_place
+@inner
 def _describe_student(x: Record, learner: Record) -> None:
     x.ability, x.rights, x.wrongs = learner.ability, _log(learner.rights), _log(learner.wrongs)
     x.right_streak, x.wrong_streak = _log(learner.streak), _log(-learner.streak)
@@ -65,7 +65,7 @@ def _describe_student(x: Record, learner: Record) -> None:
     x.last_assisted, x.recent_assisted = learner.last_assisted, learner.recent_assisted
 
 
-@in_place
+@inner
 def _add_skill(x: Record, habit: Record, part: float, steps_since: int, time: float) -> None:
     """Add one skill's part to the means over a question's skills."""
     x.skill_ability += part * habit.ability
@@ -89,13 +89,13 @@ def _add_skill(x: Record, habit: Record, part: float, steps_since: int, time: fl
         x.skill_run += part * _log(habit.run)
 
 
-@in_place
+@inner
 def _log(count: int) -> float:
     """ln(1 + count), from 0 up."""
     return float(_LOG_COUNTS[max(count, 0)] if count < len(_LOG_COUNTS) else math.log(1 + count))
 
 
-@in_place
+@inner
 def _pause(seconds: float) -> float:
     """A pause on a log scale, or 0 if it is short or either end has no time."""
     return math.log(seconds / _SHORTEST_PAUSE) if _SHORTEST_PAUSE < seconds < math.inf else 0.0

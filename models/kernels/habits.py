@@ -6,7 +6,7 @@ ability gave it. Abilities are Elo ratings in log odds, whose steps shrink as ev
 
 import math
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.attempts import share, tally_of
 from mastery.models.kernels.index import cell_number
 from mastery.models.kernels.layout import UNTIMED, Record, State
@@ -17,13 +17,13 @@ _MOST_IN_A_BYTE = 127
 _MOST_IN_TWO_BYTES = 65_535
 
 
-@in_place
+@inner
 def logistic(log_odds: float) -> float:
     """The probability that has these log odds."""
     return 1 / (1 + math.exp(-log_odds))
 
 
-@in_place
+@inner
 def note_attempt(state: State, position: int, responding: int, changed: bool) -> None:
     """Take a graded attempt, with what `count_attempt` made of it."""
     row = state.rows[position]
@@ -42,7 +42,7 @@ def note_attempt(state: State, position: int, responding: int, changed: bool) ->
     learner.time, learner.timed = row.time, row.time > UNTIMED
 
 
-@in_place
+@inner
 def _note_response(state: State, learner: Record, row: Record) -> None:
     item, right = state.items[row.item], row.response
     skills = item.end_link - item.first_link
@@ -87,7 +87,7 @@ def _note_response(state: State, learner: Record, row: Record) -> None:
     learner.step += 1
 
 
-@in_place
+@inner
 def _note_outcome(record: Record, right: int, residue: float, surprise: float) -> None:
     """Advance what a learner and a habit have in common."""
     record.ability += residue / (_PRIOR_EVIDENCE + record.evidence)
@@ -102,7 +102,7 @@ def _note_outcome(record: Record, right: int, residue: float, surprise: float) -
         record.streak = max(min(record.streak, 0) - 1, -_MOST_IN_A_BYTE)
 
 
-@in_place
+@inner
 def _note_retry(state: State, learner: Record, row: Record, changed: bool) -> None:
     """A retry that turns a response round is news of its own, and the past is left as it was."""
     first = state.rows[tally_of(state, row).row]

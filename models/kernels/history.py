@@ -2,7 +2,7 @@
 
 import math
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import inner
 from mastery.models.kernels.attempts import forget_attempts, is_graded
 from mastery.models.kernels.index import slot_of
 from mastery.models.kernels.layout import (
@@ -25,7 +25,7 @@ UNTOUCHED, EXTENDED, LATE, CORRECTED = range(4)
 _UNPLACED = limits.LARGEST_COUNT + 1
 
 
-@in_place
+@inner
 def file_input(state: State, new: Record, most_rows: float) -> int:
     """Put an input into its student's history, set its result, and say what that did."""
     student = state.students[new.student]
@@ -65,7 +65,7 @@ def file_input(state: State, new: Record, most_rows: float) -> int:
     return EXTENDED if in_order or new.void else LATE
 
 
-@in_place
+@inner
 def put_in_order(state: State, student: Record) -> None:
     """Relink a student's rows by time, and ties by arrival: a merge sort of the ordered runs."""
     rows, runs = state.rows, state.runs
@@ -91,7 +91,7 @@ def put_in_order(state: State, student: Record) -> None:
         student.last_row = rows[student.last_row].next
 
 
-@in_place
+@inner
 def _append_row(state: State, new: Record) -> int:
     student, position = state.students[new.student], int(state.used[0].rows)
     state.used[0].rows += 1
@@ -107,7 +107,7 @@ def _append_row(state: State, new: Record) -> int:
     return position
 
 
-@in_place
+@inner
 def _agrees(state: State, new: Record, row: Record) -> bool:
     return bool(
         state.items[new.item].question == state.items[row.item].question
@@ -118,12 +118,12 @@ def _agrees(state: State, new: Record, row: Record) -> bool:
     )
 
 
-@in_place
+@inner
 def _precedes(one: Record, other: Record) -> bool:
     return bool(one.time < other.time or (one.time == other.time and one.arrival <= other.arrival))
 
 
-@in_place
+@inner
 def _merge(rows: Array, left: int, right: int) -> int:
     head = tail = NONE
     while left != NONE or right != NONE:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import in_place, inner
 from mastery.models.kernels.layout import Array, State
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -10,7 +10,7 @@ _STRIDE = np.uint64(0xD1B54A32D192ED03)
 _HALF = np.uint64(32)
 
 
-@in_place
+@inner
 def slot_of(slots: Array, records: Array, student: int, key: int) -> int:
     """Return the record's slot or, if there is none, the empty slot that it would take."""
     mixed = np.uint64(key) + np.uint64(student) * _STRIDE
@@ -24,7 +24,7 @@ def slot_of(slots: Array, records: Array, student: int, key: int) -> int:
     return slot
 
 
-@in_place
+@inner
 def cell_number(state: State, student: int, skill: int) -> int:
     """Return the position of the student's cell for a skill, which is added if there is none."""
     slot = slot_of(state.cell_slots, state.cells, student, skill)

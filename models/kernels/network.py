@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mastery.models.compiled import in_place, summing
+from mastery.models.compiled import inner, summing
 from mastery.models.forecast import SECOND_WIDTH, WIDTH
 from mastery.models.kernels.habits import logistic
 from mastery.models.kernels.layout import (
@@ -24,7 +24,7 @@ from mastery.models.kernels.layout import (
 _SUREST = 6.9
 
 
-@in_place
+@inner
 def chance(state: State, item: Record) -> float:
     """logistic(regression . x + output . relu(second relu(first x + vectors) + biases))."""
     weights, signals = state.weights, state.signals

@@ -4,7 +4,7 @@ got before the arrays needed to grow or the events needed to be taken out."""
 import math
 from typing import NamedTuple
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import in_place, inner
 from mastery.models.kernels.attempts import is_response
 from mastery.models.kernels.cells import advance, cell_of, expectation, rebuild
 from mastery.models.kernels.events import emit, emit_changes, emit_unchanged
@@ -34,7 +34,7 @@ class Bounds(NamedTuple):
     most_rows: float
 
 
-@in_place
+@inner
 def has_room(state: State, student: Record) -> bool:
     """Whether the arrays can take the most that one student's next step could add."""
     used, skills = state.used[0], len(state.before)
@@ -100,7 +100,7 @@ def report(state: State, students: Array, start: int) -> int:
     return len(students)
 
 
-@in_place
+@inner
 def _advance_and_emit(state: State, source: int, position: int) -> None:
     row = state.rows[position]
     if row.void:
@@ -121,7 +121,7 @@ def _advance_and_emit(state: State, source: int, position: int) -> None:
         emit_unchanged(state, student, source, cause, touched)
 
 
-@in_place
+@inner
 def _rebuild_and_emit(state: State, student: Record, inputs: Array) -> None:
     group = student.group
     rebuild(state, student)
