@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
 from mastery.cli.output import Json, notes, print_json, results
 from mastery.cli.printable import printable
+from mastery.schemas import InputError
 from mastery.schemas.files import file_stem
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ def export(
                 counts.update(erasures=int(part["type"].notna().sum()))
                 status.update(f"Read {counts['submissions']:,} submissions")
                 yield part
+        if course is not None and not counts["submissions"]:
+            raise InputError(f"course: no submissions are stored for {course!r}")
 
     write_log(counted(stored_log(connection, course=course)), out)
     folder, written = models or Path(f"{out}.models"), []

@@ -81,6 +81,10 @@ def main() -> None:
         sys.exit(_PIPE_CLOSED)
     except MasteryError as error:
         sys.exit(f"error: {error}")
+    except UnicodeEncodeError as error:
+        sys.exit(
+            f"error: cannot write {error.object[error.start : error.end]!a} as {error.encoding}"
+        )
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {where}{error.strerror or error}")

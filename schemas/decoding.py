@@ -10,7 +10,7 @@ import msgspec
 from mastery.schemas import limits
 from mastery.schemas.erasure import CourseErasure, Erasure
 from mastery.schemas.errors import InputError
-from mastery.schemas.submission import Submission
+from mastery.schemas.submission import Submission, as_text
 from mastery.schemas.voiding import Voiding
 
 Input = Submission | Erasure | CourseErasure | Voiding
@@ -28,6 +28,7 @@ _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 _AT_FIELD = re.compile(r"(?P<problem>.*) - at `\$\.(?P<field>\w+).*`", re.DOTALL)
 _MISSING_FIELD = re.compile(r"Object missing required field `(?P<field>\w+)`")
 _SHOWN_CHARACTERS = 60
+_IDS = ("student", "question", "course", "event_id", "group", "assignment", "period")
 # Confluent's serializers put a schema's id, or its GUID, before the JSON.
 _FRAMING_BYTES = {b"\x00": 5, b"\x01": 17}
 
@@ -62,7 +63,8 @@ def decode_record(value: bytes, headers: Sequence[tuple[str, bytes | None]] = ()
         except _UNREADABLE:
             pass
     if value[:1] in _FRAMING_BYTES:
-        return _unframed(value)
+        return _decode_framed(value)
+    value = value.removeprefix(b"\xef\xbb\xbf")
     if value.lstrip()[:1] != b"[":
         return _decode_element(value)
     try:
@@ -93,11 +95,20 @@ def validated(event: Input | Mapping[str, Any]) -> Input:
         return _unpack[kind](_pack(event))
     except (msgspec.ValidationError, TypeError, OverflowError, UnicodeError) as error:
         fields = msgspec.structs.asdict(event) if isinstance(event, Input) else event
+        # MessagePack's integers end at 64 bits, and some platforms' ids are longer.
+        numbered = [name for name in _IDS if type(fields.get(name)) is int]
+        if numbered and isinstance(error, OverflowError):
+            return validated({**fields, **{name: as_text(fields[name], name) for name in numbered}})
         raise InputError(_reason(str(error), fields)) from None
 
 
-def _unframed(value: bytes) -> Decoded:
-    payload = value[_FRAMING_BYTES[value[:1]] :]
+def unframed(value: bytes) -> bytes:
+    """Return a record's JSON, without Confluent's framing."""
+    return value[_FRAMING_BYTES.get(value[:1], 0) :]
+
+
+def _decode_framed(value: bytes) -> Decoded:
+    payload = unframed(value)
     if payload.lstrip()[:1] not in (b"{", b"["):
         return Refusal("record: not valid JSON after Confluent's framing: is it Avro?", value)
     decoded = decode_record(payload)

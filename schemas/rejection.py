@@ -1,12 +1,13 @@
 """What the rejected topic holds: an input that could not be used, and why."""
 
+import json
 from datetime import datetime
 from typing import Self
 
-import msgspec
 from msgspec import Struct
 
-from mastery.schemas.submission import DEFAULT_COURSE
+from mastery.schemas.decoding import unframed
+from mastery.schemas.submission import DEFAULT_COURSE, as_text
 
 # Even spelled in base64 or with JSON's escapes, this many bytes fit the rejected topic.
 _KEPT_BYTES = 1024 * 1024
@@ -52,15 +53,13 @@ class Rejection(Struct, kw_only=True, omit_defaults=True):
         return self.original_base64 or (self.original or "").encode()
 
 
-class _Sender(Struct):
-    student: str | int
-    course: str | int | None = None
-
-
 def sender_of(original: bytes) -> tuple[str, str] | None:
     """Return the student and course of a refused input, if that much of it can be read."""
     try:
-        sender = msgspec.json.decode(original, type=_Sender)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+        fields = json.loads(unframed(original))
+        fields = fields if "student" in fields else fields["data"]
+        student, course = as_text(fields["student"], "student"), fields.get("course")
+        student.encode()
+        return student, DEFAULT_COURSE if course is None else as_text(course, "course")
+    except (ValueError, RecursionError, TypeError, LookupError):
         return None
-    return str(sender.student), DEFAULT_COURSE if sender.course is None else str(sender.course)

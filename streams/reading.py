@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError
 
 from mastery.streams.admin import UnreachableError
 from mastery.streams.connection import Connection
+from mastery.streams.engine import unpacking
 
 Result = TypeVar("Result")
 
@@ -65,6 +66,7 @@ class Reader:
 @asynccontextmanager
 async def reading(connection: Connection) -> AsyncIterator[Reader]:
     """Connect a reader."""
+    unpacking.install()
     settings = connection.aiokafka() | {"request_timeout_ms": 15_000, "auto_offset_reset": "none"}
     # Two, because a committed reader's idea of the end stops at the first open transaction.
     records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=50)

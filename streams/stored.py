@@ -1,6 +1,6 @@
 """Reads what a deployment holds straight from Kafka, so no worker need be running."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,6 +13,7 @@ from mastery.streams.history.format import SegmentKey, decode_key
 from mastery.streams.history.snapshot import History, Snapshot
 from mastery.streams.model_topic import current_models
 from mastery.streams.reading import Reader, with_reader
+from mastery.streams.rejections import stored_rejections
 from mastery.streams.topics import partitions_of
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def student_record(connection: Connection, student: str) -> dict[str, object]:
         "mastery": [
             e for course in tracker.courses for e in tracker.mastery(student, course).values()
         ],
-        "rejected": _rejections_of(connection, student),
+        "rejected": list(_rejections_of(connection, student)),
         "erased_everywhere": None in erased_from,
         "erased_from": sorted(filter(None, erased_from)),
     }
@@ -76,21 +77,11 @@ def _tracker(connection: Connection, histories: Iterable[History]) -> "Tracker":
     return tracker
 
 
-def _rejections_of(connection: Connection, student: str) -> list[Rejection]:
-    """Return the rejected inputs that name a student."""
-    topic = connection.topics.rejected
-    partitions = partitions_of(connection, topic)
-
-    async def read(reader: Reader) -> list[Rejection]:
-        found = []
-        for partition in range(partitions):
-            async with reader.read(topic, partition) as batches:
-                async for records in batches:
-                    read = (msgspec.json.decode(record.value, type=Rejection) for record in records)
-                    found += [r for r in read if (sender_of(r.original_bytes) or [0])[0] == student]
-        return found
-
-    return with_reader(connection, read)
+def _rejections_of(connection: Connection, student: str) -> Iterator[Rejection]:
+    for _, rejection in stored_rejections(connection):
+        sender = sender_of(rejection.original_bytes)
+        if sender and sender[0] == student:
+            yield rejection
 
 
 def has_submissions(connection: Connection, course: str) -> bool:

@@ -27,10 +27,12 @@ class WrongShapeError(MasteryError):
 
 
 class Layout(NamedTuple):
-    """The partition count, and Kafka's id of the submissions topic, which a new one never has."""
+    """The partition count, and Kafka's ids of topics, which ones created again never have."""
 
     partitions: int
     submissions_id: str
+    updates_id: str
+    models_id: str
 
 
 def ensure_topics(
@@ -50,11 +52,11 @@ def ensure_topics(
         if len(found) < len(topics):
             found = _create_missing(admin, topics, found, partitions, replication)
         _check_settings(admin, topics)
-    submissions = found[topics.submissions]
-    count = len(submissions["partitions"])
+    count = len(found[topics.submissions]["partitions"])
     _check_partitions(topics, found, partitions or count)
     _check_placement(connection, count)
-    return Layout(count, str(submissions["topic_id"]))
+    named = (topics.submissions, topics.updates, topics.models)
+    return Layout(count, *(str(found[name]["topic_id"]) for name in named))
 
 
 def partitions_of(connection: Connection, topic: str) -> int:

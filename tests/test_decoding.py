@@ -67,6 +67,14 @@ def test_no_limit_refuses_a_void_or_an_erasure():
     assert kept == [Submission(**void), Erasure(**erase)]
 
 
+def test_an_id_of_more_digits_than_64_bits_hold_can_be_erased():
+    assert decode({"type": "erase", "student": 10**23}).student == str(10**23)
+
+
+def test_an_array_may_follow_a_byte_order_mark():
+    assert decode_record(json.dumps([GOOD]).encode("utf-8-sig")) == [Submission(**GOOD)]
+
+
 def test_events_made_in_python_are_checked_too():
     assert validated(GOOD | {"correct": np.True_, "student": np.int64(7)}).student == "7"
     with pytest.raises(InputError, match=r"^score: .*given nan"):

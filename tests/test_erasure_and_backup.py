@@ -61,12 +61,15 @@ def test_an_erased_student_is_gone_until_restored(connection, start_worker, tmp_
         admin.alter_group_offsets(f"{connection.prefix}.workers", rewound)
     worker = start_worker(connection)
     send(connection, submissions)
-    send_bytes(connection, connection.topics.submissions, [invalid], partition=None)
+    not_a_number = json.dumps({"student": ERASED, "question": "q1", "score": float("nan")})
+    enveloped = '{"specversion": "1.0", "id": "1", "data": ' + not_a_number + "}"
+    for partition, value in enumerate([invalid[1], not_a_number.encode(), enveloped.encode()]):
+        send_bytes(connection, connection.topics.submissions, [(None, value)], partition)
     drained(worker)
 
     others = [submission for submission in submissions if submission.student != ERASED]
     assert last_values(published(connection)) == last_values(Tracker().apply(others).updates)
-    assert worker.metrics()["mastery_submissions_total:erased"] == len(theirs) + 1
+    assert worker.metrics()["mastery_submissions_total:erased"] == len(theirs) + 3
     assert len(raw_records(connection, connection.topics.rejected)) == 1
     compacted = {r.key: r.value for r in raw_records(connection, connection.topics.history)}
     assert not [key for key, value in compacted.items() if value and ERASED.encode() in key + value]

@@ -8,8 +8,10 @@ import msgspec
 import pytest
 
 from mastery.models import Model, Tracker
+from mastery.schemas.rejection import Rejection
 from mastery.streams import Connection
 from mastery.streams.history.snapshot import Snapshot
+from mastery.streams.rejections import to_resend
 from mastery.streams.topics import Layout
 from mastery.streams.worker import ledger as ledger_module
 from mastery.streams.worker.deployment import Deployment
@@ -46,14 +48,18 @@ class Partition:
     def restart(self):
         snapshot = Snapshot()
         snapshot.add(SimpleNamespace(key=key, value=value) for key, value, _ in self.changelog)
-        deployment = Deployment(Connection(), Layout(1, "id"), None, self.shelf)
+        deployment = Deployment(Connection(), Layout(1, "a", "b", "c"), None, self.shelf)
         self.ledger = asyncio.run(rebuild(deployment, 0, snapshot))
 
-    def step(self, events):
-        values = map(msgspec.json.encode, events)
-        records = [SimpleNamespace(value=v, headers=[], offset=0, timestamp=0) for v in values]
+    def step(self, events, received=1, first_received=None, headers=()):
+        if first_received:
+            headers = [("mastery-received", first_received.to_bytes(8))]
+        records = [
+            SimpleNamespace(value=value, headers=headers, offset=offset, timestamp=received)
+            for offset, value in enumerate(map(msgspec.json.encode, events))
+        ]
         self.ledger.follow(self.shelf)
-        output = self.ledger.step(records, 0)
+        output = self.ledger.step(records, len(records))
         self.changelog += output.records[TOPICS.history, 0]
         self.updates += output.updates
         return output
@@ -97,3 +103,48 @@ def test_a_write_does_not_grow_with_the_students_past():
         sizes.append(sum(len(value) for _, value, _ in records))
     assert max(sizes[1000:]) < 1.5 * max(sizes[:50])
     assert len({key for key, _, _ in partition.changelog}) == 2000 / 16 + 1
+
+
+def answer(**fields):
+    return {"student": "s1", "question": "q1", "correct": True, "course": "default"} | fields
+
+
+def held(partition):
+    return {student for _, student, _ in last_values(partition.updates)}
+
+
+@pytest.mark.parametrize("suffix", ["", "_course"])
+def test_a_late_forward_cannot_undo_a_later_erasure_or_restoration(suffix):
+    erase, restore = (answer(type=kind + suffix) for kind in ("erase", "restore"))
+    partition = Partition()
+    partition.step([erase], received=20)
+    partition.step([restore], received=30)
+    partition.restart()
+    assert partition.step([answer()], received=40, first_received=10).counts["erased"] == 1
+    partition.step([answer()], received=41, first_received=35)
+    assert held(partition) == {"s1"}
+
+    partition.step([restore], received=60)
+    assert +partition.step([erase], received=70, first_received=50).counts == {"applied": 1}
+    assert held(partition) == set()
+    partition.step([answer()], received=80)
+    assert held(partition) == {"s1"}
+
+    partition.step([erase], received=100)
+    partition.step([restore], received=110, first_received=90)
+    partition.step([answer()], received=120)
+    assert held(partition) == set()
+
+
+def test_a_batch_with_very_many_updates_is_split_among_transactions():
+    tagged = answer(skills=[f"skill {number}" for number in range(64)])
+    output = Partition().step([[tagged] * 400] * 10)
+    assert (output.offset, len(output.updates)) == (4, 4 * 400 * 64)
+
+
+def test_a_rejected_cloud_event_keeps_its_id_for_a_resend():
+    partition, headers = Partition(), [("ce_id", b"e1")]
+    output = partition.step([answer(), answer(correct=False)], headers=headers)
+    [(_, value, _)] = output.records[TOPICS.rejected, 0]
+    again = to_resend(msgspec.json.decode(value, type=Rejection))
+    assert partition.step([again]).counts["rejected"] == 1

@@ -82,7 +82,8 @@ def with_kcat(connection, lines, keyed, request):
     if not shutil.which("kcat") and not os.environ.get("CI"):
         pytest.skip("kcat is not installed")
     command = ["kcat", "-P", "-b", connection.broker, "-t", connection.topics.submissions]
-    options = ["-K", "\t", "-z", "snappy"] if keyed else ["-z", "zstd"]
+    # Kafka takes a header whose name is not UTF-8, though most clients cannot read one.
+    options = ["-K", "\t", "-z", "snappy"] if keyed else ["-z", "zstd", "-H", b"caf\xe9=1"]
     subprocess.run(command + options, input=lines, text=True, check=True)
 
 

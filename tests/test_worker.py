@@ -8,11 +8,14 @@ import msgspec
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
+from mastery.models import Model
 from mastery.schemas import limits
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Rejection
 from mastery.streams.history.format import SegmentKey, pack
+from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
+from support.reference import last_values
 from support.updates import raw_records
 from support.waiting import wait_for
 from support.workers import drained, published, send, send_bytes
@@ -26,6 +29,12 @@ def answer(correct=True, **fields):
 
 def administer(connection):
     return KafkaAdminClient(**connection.kafka_python())
+
+
+def delete(connection, topic):
+    with administer(connection) as admin:
+        admin.delete_topics([topic])
+        wait_for(lambda: topic not in admin.list_topics(), "the topic to go")
 
 
 def test_bad_input_is_rejected_with_its_reason_and_the_rest_is_processed(connection, start_worker):
@@ -104,10 +113,29 @@ def test_a_recreated_topic_is_read_from_its_start_and_its_ids_are_new(connection
         worker = start_worker(connection)
         drained(worker)
         worker.process.stop()
-        with administer(connection) as admin:
-            admin.delete_topics([topic])
-            wait_for(lambda: topic not in admin.list_topics(), "the topic to go")
+        delete(connection, topic)
     assert [event.responses for event in published(connection)] == [1, 2]
+
+
+def test_deleted_updates_are_published_again_and_deleted_models_are_noticed(
+    connection, start_worker
+):
+    worker = start_worker(connection, "--partitions", 1).ready()
+    publish(connection, Model(q_matrix={"q1": ("loops",)}))
+    send(connection, [answer(), answer(course="no model")])
+    drained(worker)
+    worker.process.stop()
+    before = last_values(published(connection))
+
+    delete(connection, connection.topics.updates)
+    worker = start_worker(connection)
+    drained(worker)
+    assert last_values(published(connection)) == before
+    worker.process.stop()
+
+    delete(connection, connection.topics.models)
+    publish(connection, Model(q_matrix={"q1": ("lists",)}))
+    assert "topic that has been deleted" in start_worker(connection).failure()
 
 
 def test_lost_input_stops_the_worker_until_it_is_told_to_go_on(connection, start_worker):

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.consumer.fetcher import PartitionRecords
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
+
+from mastery.streams.engine import unpacking
 
 _SESSION_SECONDS = 10
 _FETCH_BYTES = 512 * 1024
 _SECOND_LOOK_MS = 5
 
-# The compiled records have all that is needed, and copying each costs more than decoding it.
-PartitionRecords._consumer_record = lambda _self, _partition, record: record
+unpacking.install()
 
 
 class Cursor(NamedTuple):

@@ -53,6 +53,13 @@ class VoidedKey(Struct, array_like=True, tag="voided"):
     event_id: str
 
 
+class DecidedKey(Struct, array_like=True, tag="decided", frozen=True):
+    """A student in a course, or either of the two as a whole. Its value is a `Decided`."""
+
+    digest: str | None
+    course: str | None
+
+
 class ProgressKey(Struct, array_like=True, tag="progress"):
     """Its value is a `Progress`."""
 
@@ -83,12 +90,22 @@ class Segment(Struct, array_like=True, gc=False):
     entries: list[Entry]
 
 
+class Decided(Struct, array_like=True):
+    """When Kafka received the latest erasure and the latest restoration, in milliseconds."""
+
+    erased: int = 0
+    restored: int = 0
+
+
 class Progress(Struct, array_like=True):
     """How far a partition's input has been processed. Unlike a group's offset, it never expires."""
 
-    submissions_id: str
     offset: int
     partitions: int
+    submissions_id: str
+    # The topic that has every student's latest updates, and the one that versions refer to.
+    updates_id: str
+    models_id: str
     # How many inputs have met each result, ever. Metrics start again with each process.
     totals: dict[str, int]
 
@@ -97,7 +114,7 @@ class Progress(Struct, array_like=True):
         return self.offset if submissions_id == self.submissions_id else 0
 
 
-Key = SegmentKey | ErasedStudentKey | ErasedCourseKey | VoidedKey | ProgressKey
+Key = SegmentKey | ErasedStudentKey | ErasedCourseKey | VoidedKey | DecidedKey | ProgressKey
 
 # The version, then MessagePack for [model, [entries]] up to the first entry, in fixed widths.
 _SEGMENT_HEAD = struct.Struct(">BBBIBH")
@@ -108,6 +125,7 @@ _VALUE_DECODERS = {
     ErasedStudentKey: msgspec.msgpack.Decoder(set[str | None]).decode,
     ErasedCourseKey: msgspec.msgpack.Decoder(bool).decode,
     VoidedKey: msgspec.msgpack.Decoder(bool).decode,
+    DecidedKey: msgspec.msgpack.Decoder(Decided).decode,
     ProgressKey: msgspec.msgpack.Decoder(Progress).decode,
 }
 

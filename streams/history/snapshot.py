@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from mastery.models.erasures import Erasures
 from mastery.streams.history.format import (
+    Decided,
+    DecidedKey,
     Entry,
     ErasedCourseKey,
     ErasedStudentKey,
@@ -32,6 +34,7 @@ class Snapshot:
 
     def __init__(self) -> None:
         self.erasures = Erasures()
+        self.decided: dict[DecidedKey, Decided] = {}
         self.progress: Progress | None = None
         self._segments: defaultdict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
 
@@ -55,6 +58,8 @@ class Snapshot:
             elif isinstance(key, VoidedKey):
                 if value is not None and decode_value(key, value):
                     self.erasures.voided.setdefault(key.course, set()).add(key.event_id)
+            elif isinstance(key, DecidedKey):
+                self.decided[key] = decode_value(key, value or b"")
             else:
                 self.progress = None if value is None else decode_value(key, value)
 

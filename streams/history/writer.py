@@ -10,6 +10,8 @@ from mastery.schemas import Submission
 from mastery.streams.history.format import (
     SEGMENT_BYTES,
     SEGMENT_ENTRIES,
+    Decided,
+    DecidedKey,
     Entry,
     ErasedCourseKey,
     ErasedStudentKey,
@@ -109,6 +111,10 @@ class HistoryWriter(Journal):
 
     def voided(self, course: str, event_id: str) -> None:
         self._put(VoidedKey(course, event_id), encode_value(True))
+
+    def decided(self, key: DecidedKey, times: Decided) -> None:
+        """Store when something was last erased and restored."""
+        self._put(key, encode_value(times))
 
     def _mark(self, tail: _Tail, model: int) -> None:
         tail.model, tail.changed = model, True

@@ -8,110 +8,165 @@ from typing import Any
 import msgspec
 
 from mastery.models.tracker import Tracker
-from mastery.schemas import Erasure, Submission, limits
+from mastery.schemas import CourseErasure, Erasure, Submission, Voiding, limits
 from mastery.schemas.decoding import Input, Refusal, decode_record, split_array
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Origin, Rejection, sender_of
 from mastery.streams.connection import Topics
 from mastery.streams.producer import PLACED_HEADER
-from mastery.streams.records import NO_HEADERS, Headers, stamp
+from mastery.streams.records import NO_HEADERS, stamp
 from mastery.streams.topics import Layout
+from mastery.streams.worker.erasure_order import ErasureOrder
 from mastery.streams.worker.output import Output
+
+# On a forward: when Kafka first received the input, in milliseconds.
+_RECEIVED = "mastery-received"
+# On a forward whose value is a rejection. Only its student's partition knows if they are erased.
+_REJECTED = ("mastery-rejected", b"1")
+_TIME_BYTES = 8
 
 _encode = msgspec.json.encode
 
 
 class Intake:
-    """One fetched batch. `inputs` are for this partition; all else goes straight to the output."""
+    """Some fetched records. `inputs` are for this partition; all else goes to the output."""
 
     def __init__(
-        self, topics: Topics, layout: Layout, partition: int, tracker: Tracker, output: Output
+        self,
+        topics: Topics,
+        layout: Layout,
+        partition: int,
+        tracker: Tracker,
+        erasure_order: ErasureOrder,
+        output: Output,
     ) -> None:
         self.inputs: list[Input] = []
         self._records: list[Any] = []
         self._indexes: list[int | None] = []
         self._topics, self._layout, self._partition = topics, layout, partition
-        self._tracker, self._output = tracker, output
+        self._tracker, self._erasure_order, self._output = tracker, erasure_order, output
         self._last_split: tuple[Any, list[bytes]] = (None, [])
 
     def read(self, records: Sequence[Any]) -> None:
         """Decode and sort records."""
         for record in records:
-            decoded = decode_record(record.value or b"", record.headers)
+            headers = record.headers
+            if headers and _REJECTED in headers and self._take_rejection(record):
+                continue
+            first_received = _first_received(headers) if headers else None
+            decoded = decode_record(record.value or b"", headers)
             if isinstance(decoded, list):
                 for index, element in enumerate(decoded):
-                    self._sort(element, record, index)
+                    self._sort(element, record, index, first_received)
             else:
-                self._sort(decoded, record, None)
+                self._sort(decoded, record, None, first_received)
 
     def reject(self, position: int, reason: str) -> None:
         """Reject one of `inputs`, which the tracker has refused."""
         record, index = self._records[position], self._indexes[position]
-        original = record.value if index is None else self._element(record, index, position)
-        self._write_rejection(Refusal(reason, original), record, index)
+        original = self._original(record, index) or _encode(self.inputs[position])
+        self._publish(self._rejection(Refusal(reason, original), record, index))
 
-    def _sort(self, event: Input | Refusal, record: Any, index: int | None) -> None:
+    def _sort(
+        self, event: Input | Refusal, record: Any, index: int | None, first_received: int | None
+    ) -> None:
         if isinstance(event, Submission):
             if event.event_id is None:
-                event.event_id = stamp(
-                    self._layout.submissions_id, self._partition, record.offset, index
-                )
+                topic_id = self._layout.submissions_id
+                event.event_id = stamp(topic_id, self._partition, record.offset, index)
             course = self._tracker.courses.get(event.course)
             held = course is not None and event.student in course.students
-            if not held and self._forwards(event, placement(event.student), event.student):
+            if not held and self._forwards(event, record, placement(event.student)):
                 return
+            if first_received and self._erasure_order.was_erased_since(event, first_received):
+                self._output.counts["erased"] += 1
+                return
+            self.inputs.append(event)
+            self._records.append(record)
+            self._indexes.append(index)
         elif isinstance(event, Refusal):
-            self._refuse(event, record, index)
-            return
-        elif isinstance(event, Erasure):
+            self._refuse(self._rejection(event, record, index), record)
+        else:
+            for withdrawal in self._withdrawals(event, record, first_received):
+                self.inputs.append(withdrawal)
+                self._records.append(record)
+                self._indexes.append(index)
+
+    def _withdrawals(
+        self, event: Erasure | CourseErasure | Voiding, record: Any, first_received: int | None
+    ) -> Sequence[Input]:
+        if isinstance(event, Erasure):
             if len(event.student or "") > limits.ID_CHARACTERS:
                 event = Erasure(type=event.type, student_hash=event.digest, course=event.course)
-            if self._forwards(event, event.placement, event.student):
-                return
+            if self._forwards(event, record, event.placement):
+                return []
         elif PLACED_HEADER not in record.headers:
-            self._fan_out(event)
-        self.inputs.append(event)
-        self._records.append(record)
-        self._indexes.append(index)
+            for partition in set(range(self._layout.partitions)) - {self._partition}:
+                self._forward(event, record, partition, PLACED_HEADER)
+        if isinstance(event, Voiding):
+            return [event]
+        received, forwarded = first_received or record.timestamp, first_received is not None
+        events = self._erasure_order.in_order(event, received, forwarded=forwarded)
+        # It counts as one input, however many the tracker is given.
+        self._output.counts["applied"] += 1 - len(events)
+        return events
 
-    def _forwards(self, event: Input, placed: int, student: str | None) -> bool:
+    def _forwards(self, event: object, record: Any, placed: int, *marks: tuple[str, bytes]) -> bool:
         partition = placed % self._layout.partitions
         if partition != self._partition:
-            self._forward(event, partition, student.encode() if student else None, NO_HEADERS)
+            self._forward(event, record, partition, *marks)
         return partition != self._partition
 
-    def _fan_out(self, event: Input) -> None:
-        for partition in range(self._layout.partitions):
-            if partition != self._partition:
-                self._forward(event, partition, None, [PLACED_HEADER])
-
-    def _forward(self, event: Input, partition: int, key: bytes | None, headers: Headers) -> None:
-        destination = (self._topics.submissions, partition)
-        self._output.records[destination].append((key, _encode(event), headers))
+    def _forward(
+        self, event: object, record: Any, partition: int, *marks: tuple[str, bytes]
+    ) -> None:
+        student = getattr(event, "student", None)
+        headers = [(_RECEIVED, record.timestamp.to_bytes(_TIME_BYTES, signed=True)), *marks]
+        forward = (student and student.encode(), _encode(event), headers)
+        self._output.records[self._topics.submissions, partition].append(forward)
         self._output.counts["forwarded"] += 1
 
-    def _refuse(self, refusal: Refusal, record: Any, index: int | None) -> None:
-        sender = sender_of(refusal.original)
+    def _take_rejection(self, record: Any) -> bool:
+        try:
+            rejection = msgspec.json.decode(record.value or b"", type=Rejection)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            return False
+        self._refuse(rejection, record)
+        return True
+
+    def _refuse(self, rejection: Rejection, record: Any) -> None:
+        sender = sender_of(rejection.original_bytes)
+        if sender and self._forwards(rejection, record, placement(sender[0]), _REJECTED):
+            return
         if sender and self._tracker.erasures.covers(*sender):
             self._output.counts["erased"] += 1
         else:
             self._output.counts["rejected"] += 1
-            self._write_rejection(refusal, record, index)
+            self._publish(rejection)
 
-    def _write_rejection(self, refusal: Refusal, record: Any, index: int | None) -> None:
+    def _rejection(self, refusal: Refusal, record: Any, index: int | None) -> Rejection:
         origin = Origin(self._topics.submissions, self._partition, record.offset, index)
-        rejection = Rejection.of(
-            refusal.original, reason=refusal.reason, origin=origin, rejected_at=datetime.now(UTC)
-        )
+        now = datetime.now(UTC)
+        return Rejection.of(refusal.original, reason=refusal.reason, origin=origin, rejected_at=now)
+
+    def _publish(self, rejection: Rejection) -> None:
         destination = (self._topics.rejected, self._partition)
         self._output.records[destination].append((None, _encode(rejection), NO_HEADERS))
 
-    def _element(self, record: Any, index: int, position: int) -> bytes:
-        """Return an element's own bytes or, from inside an envelope, their equal."""
+    def _original(self, record: Any, index: int | None) -> bytes | None:
+        """Return an input's own bytes, unless it would lose its id without its envelope."""
+        if "ce_id" in dict(record.headers):
+            return None
+        if index is None:
+            return bytes(record.value)
         if self._last_split[0] is not record:
             self._last_split = (record, [])
             with suppress(ValueError, msgspec.DecodeError):
-                if record.value.lstrip().startswith(b"["):
-                    self._last_split = (record, split_array(record.value))
+                self._last_split = (record, split_array(record.value))
         elements = self._last_split[1]
-        return elements[index] if index < len(elements) else _encode(self.inputs[position])
+        return elements[index] if index < len(elements) else None
+
+
+def _first_received(headers: Sequence[tuple[str, bytes | None]]) -> int | None:
+    time = dict(headers).get(_RECEIVED)
+    return int.from_bytes(time[:_TIME_BYTES], signed=True) if time else None

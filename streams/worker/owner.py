@@ -113,8 +113,9 @@ class Owner:
         if self._taken and self.ledger and self._continues(batch):
             self.idle.clear()
             self._committing_recomputed = self.is_recomputing()
-            self._offset = batch.end
-            self._taken.set_result(self.ledger.step(batch.records, batch.end))
+            output = self.ledger.step(batch.records, batch.end)
+            self._offset = output.offset
+            self._taken.set_result(output)
 
     async def _serve(self, transactions: Transactions) -> None:
         await self._recover()

@@ -25,6 +25,9 @@ async def rebuild(deployment: Deployment, partition: int, snapshot: Snapshot) ->
     published_under: defaultdict[Version, list[int]] = defaultdict(list)
     for _ in file_histories(ledger.tracker, ledger.resume(snapshot), published_under):
         await asyncio.sleep(0)
+    replaced = snapshot.progress and snapshot.progress.models_id != deployment.layout.models_id
+    if replaced and any(version for _, version in published_under):
+        raise UnreadableStateError("its students' models were on a topic that has been deleted")
     try:
         models = {version: await deployment.models.version(*version) for version in published_under}
     except InputError as error:
@@ -32,6 +35,7 @@ async def rebuild(deployment: Deployment, partition: int, snapshot: Snapshot) ->
     for _ in recompute_as_published(ledger.tracker, published_under, models):
         await asyncio.sleep(0)
     ledger.follow(deployment.models, again=True)
+    ledger.republish_if_lost()
     return ledger
 
 
