@@ -77,7 +77,7 @@ def demo(
         if isinstance(stage, KafkaStage):
             with doing("Starting a worker"):
                 stage.wait_for_worker()
-            done("Worker", f"a Faust worker is ready on {stage.worker_url}")
+            done("Worker", f"a Faust worker is ready; watch the class at {stage.worker_url}/")
         board = Board()
         _stream(stage, board, course.later, seconds)
         summary = _summary(stage, board, course)
@@ -175,7 +175,8 @@ def _print_summary(stage: Stage, board: Board, course: DemoCourse) -> None:
 def _stay(stage: KafkaStage, course: DemoCourse) -> None:
     broker = f"--broker {stage.connection.broker}"
     with suppress(KeyboardInterrupt):
-        say("\nKafka and the worker stay up until Ctrl-C. In another terminal, try:")
+        say(f"\nThe class's heat map is at {stage.worker_url}/")
+        say("Kafka and the worker stay up until Ctrl-C. In another terminal, try:")
         say(f"  mastery watch {broker} --from-start")
         say(f"  mastery send {broker} --course {shlex.quote(printable(course.name))} LOG.csv")
         say(f"  curl {stage.worker_url}/metrics")

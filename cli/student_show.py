@@ -91,13 +91,13 @@ def _from_log(
     path: Path, model: Path | None, q_matrix: Path | None, reading: LogOptions
 ) -> tuple[Tracker, datetime | None]:
     """Track the whole log, since other students' submissions tell what questions there are."""
-    from mastery.cli.track import _models
+    from mastery.cli.track import models_for
 
     trained = Model.load(model) if model else None
     skills = reading.read_q_matrix(q_matrix) if q_matrix else {}
     log = reading.read(path, default_course=trained.course if trained else None)
     submissions = log[log["type"].isna()]
-    tracker = Tracker(*_models(submissions, trained, skills, reading.course))
+    tracker = Tracker(*models_for(submissions, trained, skills, reading.course))
     if rejected := tracker.apply_log(log).rejected:
         say(f"Rows rejected: {len(rejected):,}. `mastery track` lists them.")
     times = submissions["timestamp"].dropna()

@@ -37,6 +37,7 @@ def track(
     q_matrix: Path | None = None,
     events: Output = None,
     out: Output = None,
+    html: Path | None = None,
     json: Json = False,
     reading: LogOptions | None = None,
 ) -> None:
@@ -52,9 +53,11 @@ def track(
         Write every mastery event here as JSON Lines, or to standard output for -.
     out
         Write the final table here (.csv, .tsv, .xlsx, .parquet, .json, .jsonl), or as CSV for -.
+    html
+        Write the class, student and model pages here, as one file that opens in a browser.
     """
     reading = reading or LogOptions()
-    outputs = [path for path in (events, out) if path]
+    outputs = [path for path in (events, out, html) if path]
     _check_outputs([log, model, q_matrix], outputs + [_STANDARD_OUTPUT] * json)
     if out:
         check_ending(out)
@@ -64,7 +67,7 @@ def track(
     submissions = found.log[found.log["type"].isna()]
     if submissions.empty:
         raise InputError(f"{file_name(log)}: nothing is graded: it holds no submissions")
-    models = _models(submissions, trained, skills, reading.course)
+    models = models_for(submissions, trained, skills, reading.course)
     _report_unknown_questions(submissions, models)
     tracker = Tracker(*models)
     with _event_writer(events) as on_updates:
@@ -72,6 +75,11 @@ def track(
         table = tracker.table()
         if out:
             write_table(table, out)
+        if html:
+            from mastery.reports.page import write_page
+            from mastery.reports.teacher.pages import saved_page
+
+            write_page(html, saved_page(tracker))
     summary = summarise(found, applied, table)
     report_rejected(summary, found.unit, file_name(log))
     if json:
@@ -95,7 +103,7 @@ def _check_outputs(inputs: list[Path | None], outputs: list[Path]) -> None:
             taken.add(path.resolve())
 
 
-def _models(
+def models_for(
     submissions: pd.DataFrame, trained: Model | None, skills: QMatrix, course: str | None
 ) -> list[Model]:
     """Return the model of each course that has a trained one or a Q-matrix."""

@@ -37,7 +37,8 @@ function lowest(a, b) {
 }
 
 function inOrder(students, at, measure) {
-  const level = (row) => (row.states.has(at.skill) ? row.states.get(at.skill)[measure.field] : 1e12);
+  const level = (row) =>
+    row.states.has(at.skill) ? row.states.get(at.skill)[measure.field] : 1e12;
   const alphabetical = (a, b) => byName(a.name, b.name);
   const byNeed = (a, b) => b.stuck - a.stuck || lowest(a, b);
   if (at.skill) return students.toSorted((a, b) => level(a) - level(b) || byNeed(a, b));
@@ -47,7 +48,7 @@ function inOrder(students, at, measure) {
 /** Rows and columns stay where they are while someone is pointing at them. */
 function steadied(students, skills) {
   const held = lastOrder.hash === location.hash;
-  if (held && document.querySelector(".heat:is(:hover, :focus-within)")) {
+  if (held && document.querySelector(":is(.heat, .cards):is(:hover, :focus-within)")) {
     const asBefore = (places) => (a, b) =>
       (places.get(a.name) ?? places.size) - (places.get(b.name) ?? places.size);
     students = students.toSorted(asBefore(lastOrder.students));
@@ -113,7 +114,7 @@ function legend(rules) {
   return h(
     "ul",
     { class: "legend" },
-    item("stuck", "▲", `Stuck: ${stuckRule(rules)}`),
+    item("stuck", "!", `Stuck: ${stuckRule(rules)}`),
     item("shade2", "\u00a0", "Learning: darker is higher"),
     item("mastered", "✓", `Mastered: ${masteryRule(rules)}`),
     item("untried", NO_VALUE, "Not started"),
@@ -126,13 +127,19 @@ function classRows(students, skills, measure) {
     skills.map(({ name }) => (states.has(name) ? measure.number(states.get(name)) : null));
   return [
     ["student", "group", "skills mastered", "skills stuck", ...headings],
-    ...students.map((row) => [row.name, row.group, row.mastered, row.stuck, ...figures(row.states)]),
+    ...students.map((row) => [
+      row.name,
+      row.group,
+      row.mastered,
+      row.stuck,
+      ...figures(row.states),
+    ]),
   ];
 }
 
 async function classPage(get, at) {
   const view = await get("class", { course: at.course, group: at.group });
-  const title = view.group ?? at.group ? `Class ${view.group ?? at.group}` : "All students";
+  const title = (view.group ?? at.group) ? `Class ${view.group ?? at.group}` : "All students";
   const all = summarise(view);
   if (!all.students.length) {
     const note = "Nobody here has a graded submission yet. Students appear as they submit.";
@@ -144,13 +151,17 @@ async function classPage(get, at) {
   const [rows, rowPager] = paged(students, STUDENTS_ON_A_PAGE, "students", "page", at);
   const [columns, columnPager] = paged(skills, SKILLS_ON_A_PAGE, "skills", "skills", at);
   const sum = (field) => all.skills.reduce((total, skill) => total + skill[field], 0);
-  const orders = [["", "Most in need first"], ["name", "By name"]];
+  const orders = [
+    ["", "Most in need first"],
+    ["name", "By name"],
+  ];
   if (at.skill) orders.push(["skill", `Lowest in ${at.skill}`]);
   const withGroups = new Set(all.students.map((row) => row.group)).size > 1;
   const changing = "The model has just changed, and some students are still being recomputed.";
   return {
     title,
-    subtitle: "The weakest skill is on the left. Choose a student to see why, or a skill to sort by it.",
+    subtitle:
+      "The weakest skill is on the left. Choose a student to see why, or a skill to sort by it.",
     cells: sum("tried"),
     rows: () => classRows(students, skills, measure),
     content: [

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -11,11 +11,12 @@ from mastery.models.course import Course
 from mastery.models.kernels.layout import NONE, Array
 from mastery.models.model import Model, Verdict
 
-# Stuck: not mastered after this many responses, with the recent ones mostly wrong.
-STUCK_RESPONSES, STUCK_EMA = 6, 0.5
+# Stuck: after this many responses, both BKT and the EMA are still under this level. Either alone
+# would flag a student for a couple of slips, or for a slow start.
+STUCK_RESPONSES, STUCK_UNDER = 6, 0.5
 
 _DECIMALS = 6
-_CELLS_IN_A_STEP = 1000
+_CELLS_IN_A_STEP = 400
 
 Row = TypeVar("Row")
 
@@ -45,7 +46,7 @@ class Rules(Struct):
     verdict: Verdict
     mastery_at: float
     stuck_responses: int = STUCK_RESPONSES
-    stuck_ema: float = STUCK_EMA
+    stuck_under: float = STUCK_UNDER
 
     @classmethod
     def of(cls, model: Model) -> "Rules":
@@ -82,6 +83,12 @@ class Courses(Struct):
     courses: dict[str, Roll]
 
 
+def is_stuck(responses: Any, bkt: Any, ema: Any, mastered: Any) -> Any:
+    """Judge one state, or arrays of them."""
+    low = (bkt < STUCK_UNDER) & (ema < STUCK_UNDER)
+    return low & (responses >= STUCK_RESPONSES) & np.logical_not(mastered)
+
+
 def members(course: Course, group: str | None) -> Array:
     """Return the numbers of a class's students, or with no group, of the course's."""
     students = course.storage.state.students
@@ -106,7 +113,7 @@ def roll(course: Course, group: str | None) -> Roll:
 
 
 def student_rows(course: Course, students: Array) -> Iterator[list[StudentRow]]:
-    """Yield rows about a millisecond's work at a time. The course may change between steps."""
+    """Yield rows under a millisecond's work at a time. The course may change between steps."""
     start, step = 0, 16
     while start < len(students):
         events = course.report(students[start : start + step])
@@ -117,7 +124,7 @@ def student_rows(course: Course, students: Array) -> Iterator[list[StudentRow]]:
 
 def _rows(course: Course, events: Array) -> list[StudentRow]:
     mastered, responses = events["mastered"], events["responses"]
-    stuck = ~mastered & (responses >= STUCK_RESPONSES) & (events["ema"] < STUCK_EMA)
+    stuck = is_stuck(responses, events["bkt"], events["ema"], mastered)
     bkt, ema = events["bkt"].round(_DECIMALS), events["ema"].round(_DECIMALS)
     columns = (responses, bkt, ema, events["streak"], mastered, stuck)
     standings = list(map(Standing, *(column.tolist() for column in columns)))

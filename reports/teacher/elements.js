@@ -104,7 +104,11 @@ function table(label, headings, rows, text = 1) {
   const cell = (value, column) =>
     h(column ? "td" : "th", { scope: !column && "row", class: kind(column) }, value);
   const head = h("thead", null, h("tr", null, headings.map(heading)));
-  const body = h("tbody", null, rows.map((row) => h("tr", null, row.map(cell))));
+  const body = h(
+    "tbody",
+    null,
+    rows.map((row) => h("tr", null, row.map(cell))),
+  );
   return scrolling(label, h("table", null, head, body));
 }
 
@@ -120,5 +124,8 @@ function paged(items, size, noun, name, at) {
   const part = items.slice(page * size, (page + 1) * size);
   const range = `${counted(page * size + 1)} to ${counted(page * size + part.length)}`;
   const buttons = [turn("Previous", page - 1), `${range} of ${counted(items.length)}`];
-  return [part, h("div", { class: last && "pager" }, last > 0 && [buttons, turn("Next", page + 1)])];
+  return [
+    part,
+    h("div", { class: last && "pager" }, last > 0 && [buttons, turn("Next", page + 1)]),
+  ];
 }

@@ -3,6 +3,7 @@
 const SHORTEST_PAUSE_MS = 1000;
 // A class of 5,000 students in 10 skills is asked for every 5 s, which spares the workers.
 const PAUSE_MS_A_CELL = 0.1;
+const COURSES_PAUSE_MS = 10_000;
 const source = document.getElementById("saved") ? new FileSource() : new WorkerSource();
 const [navigation, heading, subheading, trouble, content] = [
   "nav",
@@ -11,7 +12,7 @@ const [navigation, heading, subheading, trouble, content] = [
   "#trouble",
   "#view",
 ].map((selector) => document.querySelector(selector));
-let [current, timer, turn] = [{}, 0, 0];
+let [current, timer, turn, coursesDueAt] = [{}, 0, 0, 0];
 
 function pageOf(at) {
   return at.student ? studentPage : at.view === "model" ? modelPage : classPage;
@@ -28,7 +29,9 @@ function showNavigation(courses, at) {
     link("Students", classPage, { course, group }),
     link("Model", modelPage, { course, group, view: "model" }),
     courses.size > 0 && choice("Course", "course", named(courses.keys()), course),
-    groups.length > 0 && choice("Class", "group", [["", "All"], ...groups], group ?? ""),
+    groups.length > 0 &&
+      pageOf(at) === classPage &&
+      choice("Class", "group", [["", "All"], ...groups], group ?? ""),
     h("span", { class: "quiet" }, source.live ? "Updates live" : "Saved copy"),
     source.token ? h("button", { name: "leave" }, "Sign out") : null,
   );
@@ -53,11 +56,16 @@ function showPage(page, at = {}) {
 
 function showSignIn() {
   const field = { type: "password", name: "token", required: "", autocomplete: "current-password" };
-  const form = [h("label", null, "Read token", h("input", field)), h("button", null, "Sign in"), h("span")];
+  const form = [
+    h("label", null, "Read token", h("input", field)),
+    h("button", null, "Sign in"),
+    h("span"),
+  ];
   show(navigation);
   showPage({
     title: "Sign in",
-    subtitle: "Enter the token that your administrator gave you. It is kept until you close this tab.",
+    subtitle:
+      "Enter the token that your administrator gave you. It is kept until you close this tab.",
     content: h("form", { class: "controls" }, form),
   });
   content.querySelector("input").focus();
@@ -77,9 +85,10 @@ async function refresh({ recent = false } = {}) {
   const get = (path, query) => source.get(path, query, { recent });
   let courses = null;
   try {
-    const listed = new Map(Object.entries((await get("courses")).courses));
+    const listed = await source.get("courses", {}, { recent: Date.now() < coursesDueAt });
     if (mine !== turn) return;
-    courses = listed;
+    courses = new Map(Object.entries(listed.courses));
+    if (courses.size && Date.now() >= coursesDueAt) coursesDueAt = Date.now() + COURSES_PAUSE_MS;
     if (!at.course && courses.size) {
       at.course = [...courses.keys()].sort(byName)[0];
       history.replaceState(null, "", address(at));

@@ -36,12 +36,12 @@ function masteryRule({ verdict, mastery_at }) {
 }
 
 function stuckRule(rules) {
-  return `${rules.stuck_responses} or more responses, and mostly wrong lately`;
+  return `still mostly wrong after ${rules.stuck_responses} or more responses`;
 }
 
 /** A state's class, its sign, and the word for it. */
 function look(state, measure) {
   if (state.mastered) return ["mastered", "✓", "mastered"];
-  if (state.stuck) return ["stuck", "▲", "stuck"];
+  if (state.stuck) return ["stuck", "!", "stuck"];
   return [`shade${Math.min(Math.floor(measure.share(state) * 4), 3)}`, "", "learning"];
 }

@@ -15,7 +15,13 @@ function skillsSection(model, sizes, at) {
   const rates = (name) => parameters.get(name) ?? model.default_skill;
   const forgets = names.some((name) => rates(name).forget > 0);
   const fields = ["prior", "learn", "guess", "slip", ...(forgets ? ["forget"] : [])];
-  const headings = ["Known at the start", "Learned at each try", "Lucky guess", "Slip", "Forgotten"];
+  const headings = [
+    "Known at the start",
+    "Learned at each try",
+    "Lucky guess",
+    "Slip",
+    "Forgotten",
+  ];
   const chance = (share) => `${(share * 100).toFixed(1)}%`;
   const row = (name) => [
     name,
@@ -24,7 +30,11 @@ function skillsSection(model, sizes, at) {
   ];
   return [
     h("h2", null, "Skills"),
-    h("p", { class: "quiet" }, "The chances that BKT uses. A slip is a wrong answer from a student who knows the skill."),
+    h(
+      "p",
+      { class: "quiet" },
+      "The chances that BKT uses. A slip is a wrong answer from a student who knows the skill.",
+    ),
     table("Skills", ["Skill", "Questions", ...headings.slice(0, fields.length)], shown.map(row)),
     pager,
   ];
@@ -51,7 +61,8 @@ function matrix(questions, skills) {
 function driftSection(drift) {
   const heading = h("h2", null, "Drift");
   if (!drift) {
-    const none = "Not measured. Retraining checks whether the model still fits once it has two periods of data, such as two school years.";
+    const none =
+      "Not measured. Retraining checks whether the model still fits once it has two periods of data, such as two school years.";
     return [heading, h("p", null, none)];
   }
   const periods = drift.periods.map((period) => period.name);
@@ -60,53 +71,71 @@ function driftSection(drift) {
     name,
     ...cells.filter((cell) => cell.trained_on === name).map((cell) => figure(cell.auc, 3)),
   ];
-  const direction = (change) =>
-    `${Math.abs(change * 100).toFixed(0)} points ${change < 0 ? "harder" : "easier"}`;
-  const moved = (noun, items, name, change) =>
+  const right = (item, period) =>
+    `${percent(item.share_right[periods.indexOf(period)])} right in ${period}`;
+  const moved = (noun, items, name) =>
     items.length > 0 &&
     table(
       `${noun}s that drifted`,
-      [`${noun} that drifted`, "From", "To", "Change"],
-      items.slice(0, 10).map((it) => [it[name], it.earlier, it.later, direction(it[change])]),
-      3,
+      [`${noun}s that drifted most`, "Before", "After"],
+      items.slice(0, 10).map((it) => [it[name], right(it, it.earlier), right(it, it.later)]),
     );
   return [
     heading,
     h("p", { class: drift.retrain ? "warning" : "note" }, drift.verdict),
-    h("p", { class: "quiet" }, "How well each period's model predicts each period, as AUC: 0.5 is chance, and 1 is perfect."),
-    table("AUC by period", ["Trained on", ...periods.map((name) => `Tested on ${name}`)], periods.map(row)),
-    moved("Skill", drift.skills, "skill", "shift"),
-    moved("Question", drift.questions, "question", "change"),
+    h(
+      "p",
+      { class: "quiet" },
+      "How well each period's model predicts each period, as AUC: 0.5 is chance, and 1 is perfect.",
+    ),
+    table(
+      "AUC by period",
+      ["Trained on", ...periods.map((name) => `Tested on ${name}`)],
+      periods.map(row),
+    ),
+    moved("Skill", drift.skills, "skill"),
+    moved("Question", drift.questions, "question"),
   ];
+}
+
+/** A name that a Q-matrix file would split or trim is written as a JSON list of one. */
+function skillCell(skill) {
+  const plain = !/^[[(]/.test(skill) && !skill.includes("~~") && skill === skill.trim();
+  return plain ? skill : JSON.stringify([skill]);
 }
 
 async function modelPage(get, at) {
   const model = await get("model", { course: at.course });
   const all = Object.entries(model.q_matrix).sort(([a], [b]) => byName(a, b));
   const sizes = new Map();
-  for (const [, skills] of all) skills.forEach((name) => sizes.set(name, (sizes.get(name) ?? 0) + 1));
+  for (const [, skills] of all)
+    skills.forEach((name) => sizes.set(name, (sizes.get(name) ?? 0) + 1));
   const found = all.filter(([question, skills]) => matches(at, question, ...skills));
   const [questions, pager] = paged(found, QUESTIONS_ON_A_PAGE, "questions", "page", at);
   const { training } = model;
   const source = training
     ? `Trained on ${counted(training.responses, "response")} by ${counted(training.students, "student")}.`
     : "Not trained: the chances below are defaults, or were given.";
-  const rule = `A skill is mastered at: ${masteryRule(model.rules)}. ${ATTEMPT_RULES[model.policy.rule]}.`;
+  const rule = `Mastered means ${masteryRule(model.rules)}. ${ATTEMPT_RULES[model.policy.rule]}.`;
   if (!all.length) {
-    const none = "This course has no Q-matrix yet, so skills are the tags on its submissions. The command “mastery train” makes one.";
+    const none =
+      "This course has no Q-matrix yet, so skills are the tags on its submissions. The command “mastery train” makes one.";
     return { title: "Model", subtitle: rule, content: h("p", { class: "note" }, none) };
   }
   return {
     title: "Model",
     subtitle: `${source} ${rule}`,
     cells: 5 * all.length,
-    rows: () => [["question", "skill"], ...found.flatMap(([name, its]) => its.map((skill) => [name, skill]))],
+    rows: () => [
+      ["question", "skill"],
+      ...found.flatMap(([name, its]) => its.map((skill) => [name, skillCell(skill)])),
+    ],
     content: [
       headlines(
         [String(model.version), "Version"],
         [counted(sizes.size), "Skills"],
         [counted(all.length), "Questions"],
-        [figure(training?.auc), "Accuracy on unseen students (AUC)"],
+        [figure(training?.auc), "AUC on unseen students"],
       ),
       h("section", null, skillsSection(model, sizes, at)),
       h("section", null, driftSection(model.drift)),

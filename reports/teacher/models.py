@@ -52,7 +52,7 @@ def model_view(course: str, model: Model, version: int) -> ModelView:
         _parameters(Skill()),
         model.q_matrix,
         Trained(training.students, training.responses, auc) if training else None,
-        getattr(training, "drift", None),
+        training.drift if training else None,
     )
 
 

@@ -14,6 +14,7 @@ from mastery.reports.page import render
 from mastery.reports.teacher import classes
 from mastery.reports.teacher.classes import ClassView, Courses, Rules, StudentRow
 from mastery.reports.teacher.models import model_view
+from mastery.reports.teacher.students import student_view
 
 _SCRIPTS = (
     "elements",
@@ -65,7 +66,22 @@ def _parts(tracker: Tracker, course: str, rows: list[StudentRow]) -> Iterator[Ma
 
 
 def _student(tracker: Tracker, course: str, student: str) -> dict[str, object]:
-    return {}
+    """Return the API's two answers, less what the page does not show. Steps are most of a file."""
+    view = student_view(tracker, course, student)
+    steps = [
+        [
+            (s.question, s.timestamp, s.correct, _short(s.bkt), _short(s.ema), s.streak)
+            for s in why.steps
+        ]
+        for why in view.skills
+    ]
+    view.skills = [msgspec.structs.replace(why, steps=[]) for why in view.skills]
+    return {"view": view, "steps": steps, "questions": tracker.recommend(student, course).questions}
+
+
+def _short(share: float) -> float:
+    """Rounded down, as the page rounds."""
+    return int(share * 1000 + 1e-8) / 1000
 
 
 def _page(saved: list[tuple[str, Markup]], also_allowed: str = "") -> tuple[str, str]:

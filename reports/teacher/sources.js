@@ -64,7 +64,20 @@ class FileSource {
     if (number < 0) throw new Failure(404, "This file has no such student.");
     const size = this.#saved.students_in_a_part;
     const part = await this.#unpack(`part-${saved.first_part + Math.floor(number / size)}`);
-    return part[number % size][path];
+    const { view, steps, questions } = part[number % size];
+    if (path === "recommendations") return { questions };
+    const step = ([question, timestamp, correct, bkt, ema, streak]) => ({
+      question,
+      timestamp,
+      correct,
+      bkt,
+      ema,
+      streak,
+    });
+    return {
+      ...view,
+      skills: view.skills.map((why, at) => ({ ...why, steps: steps[at].map(step) })),
+    };
   }
 
   #unpack(id) {

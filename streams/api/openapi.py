@@ -17,7 +17,7 @@ Schema = dict[str, Any]
 FILE = Path(__file__).with_name("openapi.json")
 
 _REFERENCE = "#/components/schemas/{name}"
-_INPUTS = ("submission", "erasure", "course-erasure")
+_INPUTS = ("submission", "voiding", "erasure", "course-erasure")
 _FAILURES = {
     400: "A parameter or the body is wrong. Nothing was sent.",
     401: "The token is missing or unknown.",

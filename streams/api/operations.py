@@ -6,8 +6,10 @@ from typing import Any, Literal, NamedTuple, get_type_hints
 
 from aiohttp import web
 
+from mastery.models.advice import Recommendations
 from mastery.reports.teacher.classes import ClassView, Courses, StudentRow
 from mastery.reports.teacher.models import ModelView
+from mastery.reports.teacher.students import StudentView
 from mastery.streams.api import class_reads, student_reads, writes
 from mastery.streams.api.call import Call
 from mastery.streams.api.queries import Query
@@ -54,6 +56,8 @@ OPERATIONS = [
     Operation("PUT", _STATEMENTS, writes.put_statement, None, HTTPStatus.NO_CONTENT, "statement"),
     Operation("DELETE", "/v1/student", writes.erase_student, *_ACCEPTED),
     Operation("GET", "/v1/mastery", student_reads.get_mastery, student_reads.Mastery),
+    Operation("GET", "/v1/explanation", student_reads.get_explanation, StudentView),
+    Operation("GET", "/v1/recommendations", student_reads.get_recommendations, Recommendations),
     Operation("GET", "/v1/class", class_reads.get_class, ClassView[StudentRow]),
     Operation("GET", "/v1/courses", class_reads.get_courses, Courses),
     Operation("GET", "/v1/model", class_reads.get_model, ModelView),

@@ -1,6 +1,6 @@
 """The parameters of each request. Ids go in the query, since no path can hold the id `..`."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -32,8 +32,16 @@ class StudentQuery(CourseQuery, kw_only=True):
     student: Student
 
 
+class SkillQuery(StudentQuery, kw_only=True):
+    skill: Annotated[Name | None, Meta(description="Default: all that they have practised.")] = None
+
+
 class NextQuery(StudentQuery, kw_only=True):
     count: Annotated[int, Meta(ge=1, le=100, description="The most questions to return.")] = 5
+    target: Annotated[float, Meta(gt=0, lt=1, description="The chance of success to aim at.")] = 0.7
+    candidate: Annotated[
+        tuple[Name, ...], Meta(description="Choose among these questions. Default: among all.")
+    ] = ()
 
 
 class ErasureQuery(Query, kw_only=True):
@@ -49,6 +57,9 @@ class StatementQuery(CourseQuery, kw_only=True, rename="camel"):
 
 Shape = TypeVar("Shape", bound=Query)
 
+# Only these are converted: a lax conversion of them all would read the course "null" as none.
+_NUMBERS = {"count": int, "target": float}
+
 
 def parsed(raw_query: str, shape: type[Shape]) -> Shape:
     """Read a query strictly: with a misspelt `course`, an erasure would reach every course."""
@@ -57,17 +68,27 @@ def parsed(raw_query: str, shape: type[Shape]) -> Shape:
         pairs = parse_qsl(raw_query, keep_blank_values=True, errors="strict")
     except UnicodeError:
         raise InputError("query: is not percent-encoded UTF-8") from None
-    known, given = shape.__struct_encode_fields__, {}
+    known = shape.__struct_encode_fields__
+    given: dict[str, Any] = {}
     for name, value in pairs:
         if name not in known:
             expected = ", ".join(sorted(known)) or "none"
             raise InputError(f"{shown(name)}: unknown parameter; expected {expected}")
-        if name in given:
+        if name == "candidate":
+            given.setdefault(name, []).append(value)
+        elif name in given:
             raise InputError(f"{name}: is given twice")
-        # Only the count is converted: a lax conversion would read the course "null" as none.
-        is_count = name == "count" and value.isascii() and value.isdigit() and len(value) < 10
-        given[name] = int(value) if is_count else value
+        else:
+            given[name] = _number(name, value) if name in _NUMBERS else value
     try:
         return msgspec.convert(given, shape)
     except msgspec.ValidationError as error:
         raise InputError(f"query: {str(error).replace('`', '').replace('$.', '')}") from None
+
+
+def _number(name: str, text: str) -> object:
+    try:
+        return _NUMBERS[name](text)
+    except ValueError:
+        kind = _NUMBERS[name].__name__
+        raise InputError(f"{name}: expected {kind}, got {shown(text)}") from None

@@ -52,6 +52,8 @@ def _warm_up() -> None:
     """Compile or load the kernels before joining the group, which would wait on them."""
     tracker = Tracker()
     tracker.update({"student": "s", "question": "q", "correct": True})
+    tracker.explain("s")
+    tracker.recommend("s")
     tracker.set_model(tracker.model()[0])
     tracker.update({"type": "erase", "student": "s"})
     gc.collect()

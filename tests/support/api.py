@@ -50,7 +50,8 @@ class Api:
             body = json.dumps(body).encode()
         sent = {"Content-Type": "application/json"} | self.headers | (headers or {})
         with closing(http.client.HTTPConnection("127.0.0.1", self.worker.port, timeout=30)) as link:
-            link.request(method, f"{path}?{urlencode(query)}" if query else path, body, sent)
+            address = f"{path}?{urlencode(query, doseq=True)}" if query else path
+            link.request(method, address, body, sent)
             response = link.getresponse()
             return Answer(response.status, response.headers, response.read())
 
