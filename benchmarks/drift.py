@@ -112,7 +112,12 @@ def timed(students: int, **options: object) -> None:
     """Four years, in which a student has 34 assignments of about 11 submissions each."""
     made = simulate(students=students, questions=300, years=4, drift=PLANTED)
     wall, cpu = time.perf_counter(), time.process_time()
-    report = drift(made.log, **options)
+
+    def progress(step: str) -> None:
+        spent = f"{time.perf_counter() - wall:4.0f} s {time.process_time() - cpu:4.0f} CPU-s"
+        print(spent, step, file=sys.stderr)
+
+    report = drift(made.log, progress=progress, **options)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{len(made.log):,} submissions; {report.protocol}; {', '.join(report.models)}")

@@ -118,6 +118,7 @@ def print_report(report: DriftReport) -> None:
     for model in report.models:
         _print(_crossed(report, model))
     _print(words.losses(report))
+    _print(words.other_losses(report))
     _print(words.skills(report), _ROWS_SHOWN)
     _print(words.questions(report), _ROWS_SHOWN)
     _print(words.mix(report))

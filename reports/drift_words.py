@@ -61,29 +61,34 @@ def interval(cell: Cell) -> str:
 
 
 def losses(report: DriftReport) -> Section:
-    """What each pair of periods loses, by student model."""
+    """The test of each pair of periods."""
     finding = (
-        "The AUC lost by using the other period's model, as a mean of both directions. The test is "
-        "on the rise in BKT's log loss, and allows for the number of pairs."
+        "What BKT loses when it is trained on the other period, as a mean of both directions. The "
+        "test is on the rise in log loss, and allows for the number of pairs."
     )
     rows = [
         [
             f"{pair.earlier} and {pair.later}",
             "yes" if pair.drifted else "no",
-            *(figure(pair.auc_loss[model]) for model in report.models),
+            figure(pair.auc_loss["bkt"]),
             figure(pair.log_loss_rise),
             "<0.001" if pair.p_value < 0.001 else figure(pair.p_value),
         ]
         for pair in report.pairs
     ]
-    headings = [
-        "Periods",
-        "Drifted",
-        *(MODELS[name] for name in report.models),
-        "Log loss rise",
-        "p",
+    headings = ["Periods", "Drifted", "AUC lost", "Log loss rise", "p"]
+    return Section("Which periods drifted apart", finding, headings, rows, 2)
+
+
+def other_losses(report: DriftReport) -> Section:
+    """The AUC that the other student models lose."""
+    models = report.models[1:]
+    rows = [
+        [f"{pair.earlier} and {pair.later}", *(figure(pair.auc_loss[name]) for name in models)]
+        for pair in report.pairs
     ]
-    return Section("What an older model loses", finding, headings, rows, 2)
+    headings = ["Periods", *(MODELS[name] for name in models)]
+    return Section("AUC lost by the other student models", "", headings, rows)
 
 
 def skills(report: DriftReport) -> Section:

@@ -13,6 +13,7 @@ from mastery.batch.drift_analysis.estimates import auc_of
 from mastery.batch.drift_analysis.periods import Calendar
 from mastery.batch.drift_analysis.q_matrix_changes import q_matrix_shifts
 from mastery.batch.evaluation.scores import auc
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.models.model import Model, Policy
 from mastery.schemas.drift_report import DriftReport
 from mastery.schemas.errors import InputError
@@ -129,6 +130,17 @@ def test_nobody_is_scored_by_a_model_that_was_fitted_on_them():
     report = light(first, first.assign(period="2"))
     assert len({cell.auc for cell in report.table if cell.model == "bkt"}) == 1
     assert report.table[0].auc < 0.53
+
+
+def test_forecasting_only_the_held_out_students_changes_no_forecast():
+    made = steady()
+    timeline = Timeline(made.log, Model(policy=Policy(rule="average"), course_median=0.7))
+    held = timeline.responses["student"].cat.codes.to_numpy() % 3 == 1
+    some, everyone = (
+        timeline.forecast(made.q_matrix, made.model.skills, held, only_held=only).held_out
+        for only in (True, False)
+    )
+    assert np.array_equal(some, everyone)
 
 
 def test_the_interval_is_that_of_resampling_students():

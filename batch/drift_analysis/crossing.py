@@ -4,10 +4,11 @@ Each fold's students are forecast by every period's model of the other folds. So
 cell is a cross-validation, and the other cells of its column score the very same responses.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -26,6 +27,9 @@ from mastery.models.replay import replay
 from mastery.schemas.drift_report import StudentModel
 
 FORECAST_ROWS = 100_000
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _BKT: dict[StudentModel, Variant] = {"bkt": Variant(), "bkt-forgetting": Variant(True)}
 _RULES: tuple[StudentModel, ...] = ("ema", "nccr")
@@ -48,7 +52,7 @@ class Crossing(NamedTuple):
 class _Sample:
     """One sample of one period, and the held-out forecasts of it as they come in."""
 
-    def __init__(self, study: Study, period: int, sample: int, model: Model) -> None:
+    def __init__(self, study: Study, sample: int, model: Model, period: int) -> None:
         self.part = study.part(study.rows(period, sample))
         self.timeline, self._medians = Timeline(self.part.log, model), model.medians
         self.student = self.part.student[self.timeline.responses["row"]]
@@ -70,7 +74,9 @@ class _Sample:
         return replace(model, skills=skills)
 
     def bkt(self, model: Model) -> Floats:
-        found = self.timeline.forecast(model.q_matrix, model.skills, self.held, grid=ONLY_BKT)
+        found = self.timeline.forecast(
+            model.q_matrix, model.skills, self.held, grid=ONLY_BKT, only_held=True
+        )
         return found.held_out[:, 0]
 
     def training_log(self) -> pd.DataFrame:
@@ -101,12 +107,12 @@ def cross(
 
     The `forecast` costs far more to fit than BKT, and is fitted on the first sample alone.
     """
-    everyone = len(study.fold)
-    scored = np.zeros((len(study.cohorts), everyone), np.bool_)
+    everyone, periods = len(study.fold), range(len(study.cohorts))
+    scored = np.zeros((len(periods), everyone), np.bool_)
     aucs: dict[Place, Estimate] = {}
     log_losses: dict[Place, Estimate] = {}
     for sample in range(samples):
-        drawn = [_Sample(study, period, sample, by_fold[0]) for period in range(len(scored))]
+        drawn = _each(partial(_Sample, study, sample, by_fold[0]), periods)
         forecasts: dict[Place, NDArray[np.float32]] = {}
         for fold, model in enumerate(by_fold):
             of_samples = f"Sample {sample + 1} of {samples}, fold" if samples > 1 else "Fold"
@@ -114,12 +120,12 @@ def cross(
             for place, held_out in _fold(drawn, fold, model, forecast and not sample, seed):
                 held = drawn[place.tested_on].held
                 forecasts.setdefault(place, np.empty(len(held), np.float32))[held] = held_out
-        for place, chances in forecasts.items():
-            tested, weight = drawn[place.tested_on], 1 if place.model == "forecast" else 1 / samples
-            scored[place.tested_on, tested.student] = True
-            scoring = tested.correct, chances.astype(np.float64), tested.student, everyone
-            for sums, score in ((aucs, auc_of), (log_losses, log_loss_of)):
-                sums[place] = sums.get(place, nothing(everyone)).plus(score(*scoring), weight)
+        for place, auc, log_loss in _each(partial(_scores, drawn, everyone), forecasts.items()):
+            weight = 1 if place.model == "forecast" else 1 / samples
+            aucs[place] = aucs.get(place, nothing(everyone)).plus(auc, weight)
+            log_losses[place] = log_losses.get(place, nothing(everyone)).plus(log_loss, weight)
+        for period, each in enumerate(drawn):
+            scored[period, each.student] = True
     return Crossing(aucs, log_losses, scored.sum(axis=1).tolist())
 
 
@@ -127,34 +133,45 @@ def _fold(
     drawn: list[_Sample], fold: int, model: Model, forecast: bool, seed: int
 ) -> Iterator[tuple[Place, Floats]]:
     """Yield each cell's forecasts of one fold's students."""
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        list(pool.map(lambda each: each.hold(fold, model), drawn))
-        fitted = {name: [each.fit(model, kind) for each in drawn] for name, kind in _BKT.items()}
-        places = [Place(*each) for each in product(_BKT, range(len(drawn)), range(len(drawn)))]
+    _each(lambda each: each.hold(fold, model), drawn)
 
-        def by_bkt(place: Place) -> Floats:
-            return drawn[place.tested_on].bkt(fitted[place.model][place.trained_on])
+    def by_bkt(task: tuple[StudentModel, int]) -> tuple[Model, list[Floats]]:
+        fitted = drawn[task[1]].fit(model, _BKT[task[0]])
+        return fitted, [each.bkt(fitted) for each in drawn]
 
-        yield from zip(places, pool.map(by_bkt, places), strict=True)
+    tasks = list(product(_BKT, range(len(drawn))))
+    bkt = dict(zip(tasks, _each(by_bkt, tasks), strict=True))
+    rows = {task: found for task, (_, found) in bkt.items()}
 
-        # EMA and N-CCR have only λ and N to learn, which are chosen as `compare` chooses them.
-        grids = list(
-            pool.map(lambda each: each.timeline.forecast(model.q_matrix, {}, each.held), drawn)
-        )
-        for name, (row, trained) in product(_RULES, enumerate(grids)):
-            settings = PAPERS_GRID.columns()[name]
-            best = settings[int(trained.training_error[settings].argmin())]
-            for column, tested in enumerate(grids):
-                yield Place(name, row, column), tested.held_out[:, best]
+    # EMA and N-CCR have only λ and N to learn, which are chosen as `compare` chooses them.
+    grids = _each(lambda each: each.timeline.forecast(model.q_matrix, {}, each.held), drawn)
+    for name, (row, trained) in product(_RULES, enumerate(grids)):
+        settings = PAPERS_GRID.columns()[name]
+        best = settings[int(trained.training_error[settings].argmin())]
+        rows[name, row] = [tested.held_out[:, best] for tested in grids]
 
-        def by_forecast(row: int) -> list[Floats]:
-            whole = with_forecast(drawn[row].training_log(), fitted["bkt"][row], seed=seed)
-            return [each.expected(whole) for each in drawn]
+    def by_forecast(row: int) -> list[Floats]:
+        whole = with_forecast(drawn[row].training_log(), bkt["bkt", row][0], seed=seed)
+        return [each.expected(whole) for each in drawn]
 
-        if not forecast:
-            return
+    if forecast:
         # Each fit sets this limit itself, and the first to end would lift it from the others.
         with threadpool_limits(1):
-            expected = list(pool.map(by_forecast, range(len(drawn))))
-        for row, found in enumerate(expected):
-            yield from ((Place("forecast", row, n), each) for n, each in enumerate(found))
+            for row, found in enumerate(_each(by_forecast, range(len(drawn)))):
+                rows["forecast", row] = found
+    for (name, row), found in rows.items():
+        yield from ((Place(name, row, column), each) for column, each in enumerate(found))
+
+
+def _scores(
+    drawn: list[_Sample], everyone: int, cell: tuple[Place, NDArray[np.float32]]
+) -> tuple[Place, Estimate, Estimate]:
+    place, chances = cell
+    tested = drawn[place.tested_on]
+    scoring = tested.correct, chances.astype(np.float64), tested.student, everyone
+    return place, auc_of(*scoring), log_loss_of(*scoring)
+
+
+def _each(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
+        return list(pool.map(work, tasks))

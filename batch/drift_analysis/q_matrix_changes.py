@@ -16,8 +16,8 @@ from mastery.batch.domain.answers import ANSWERS_TO_PLACE
 from mastery.batch.drift_analysis.losses import rounded
 from mastery.schemas.drift_report import QMatrixShift
 
-_MOST_QUESTIONS = 200
-_MOST_STUDENTS = 1_000
+_MOST_QUESTIONS = 100
+_MOST_STUDENTS = 500
 _FEWEST_QUESTIONS = 5
 _LEAST_EXCESS = 0.05
 
@@ -32,8 +32,7 @@ def q_matrix_shifts(
         halves = _halves(both, seed)
         if not halves:
             continue
-        wholes = pd.concat(halves[:2]), pd.concat(halves[2:])
-        skills = max(len(learn_q_matrix(each, seed=seed).skills) for each in wholes)
+        skills = max(len(learn_q_matrix(each, seed=seed).skills) for each in halves[::2])
         if not skills:
             continue
         fits = [

@@ -107,8 +107,12 @@ class Timeline:
         *,
         grid: Grid = PAPERS_GRID,
         after: bool = False,
+        only_held: bool = False,
     ) -> Forecasts:
-        """Forecast every response. With `after`, read the state once it has seen the response."""
+        """Forecast every response, or with `only_held` those of the students held out.
+
+        With `after`, read the state once it has seen the response.
+        """
         numbers: dict[str, int] = {}
         entries, starts, usual = [], [0], Skill()
         for question in self.questions:
@@ -127,6 +131,9 @@ class Timeline:
         width = len(grid.settings()) + 1
         out = Forecasts(np.zeros(width), np.zeros(width), np.empty((held.sum(), width)))
         changes = self._settled if after else self._changes
+        if only_held:
+            wanted = np.flatnonzero(held[changes[0]])
+            changes = changes[0][wanted], changes[1][wanted]
         _run(*changes, self._columns, links, cells, np.array(held), after, out)
         return out
 
@@ -192,7 +199,7 @@ def _run(
             continue
         if student != responses.student[first]:
             first = response
-        upcoming += 1
+        upcoming = response + 1
         for column in range(len(forecast)):
             forecast[column] = 0
         for entry in range(start, end):
