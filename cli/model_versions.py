@@ -33,12 +33,13 @@ def publish(
     course
         Publish to this course, not to the one that the model was trained for.
     """
-    from mastery.streams import model_topic, stored
+    from mastery.streams import model_topic
+    from mastery.streams.stored import has_submissions
 
     loaded, connection = Model.load(model), kafka.connection()
     loaded = replace(loaded, course=course or loaded.course)
     _report(model_topic.publish(connection, loaded), json)
-    if not stored.has_submissions(connection, loaded.course):
+    if not has_submissions(connection, loaded.course):
         say(f"Course {loaded.course!r} has no submissions yet. If you expected some, see --course.")
 
 

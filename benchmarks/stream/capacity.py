@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import time
 from itertools import count
 from pathlib import Path
@@ -100,6 +101,8 @@ def main() -> None:
     parser.add_argument("--submissions", type=int, default=10_000_000)
     parser.add_argument("--students", type=int, default=200_000)
     options = parser.parse_args()
+    # A collection in this process would pass for a delay in the worker.
+    gc.disable()
     model = rig.course_model()
     with rig.local_kafka() as (broker, folder):
         connection = Connection(broker.address)

@@ -6,6 +6,7 @@ over and over for twenty minutes, and prints the worker's memory each minute.
 
 import argparse
 import asyncio
+import gc
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -74,6 +75,8 @@ def main() -> None:
     parser.add_argument("--idle", type=int, default=0, help="seconds")
     parser.add_argument("--retries", type=int, default=0, help="seconds")
     options = parser.parse_args()
+    # A collection in this process would pass for a delay in the worker.
+    gc.disable()
     model, count = rig.course_model(), options.rate * options.seconds
     with rig.local_kafka() as (broker, folder):
         connection = Connection(broker.address)
