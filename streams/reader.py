@@ -149,6 +149,8 @@ class TopicReader:
             }
         )
         self._consumer.subscribe([self._topic], listener=self._membership)
+        # A leader that does not know the partitions yet gives out none, which looks like the end.
+        self._consumer.partitions_for_topic(self._topic)
 
     def _poll(self) -> list[Record]:
         with self._reporting():

@@ -117,3 +117,10 @@ def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connectio
     assert [json.loads(line) for line in lines[1:]] == [
         {"course": "py101", "student": "Zoë\n", "skill": "loops", "deleted": True}
     ]
+
+
+def test_a_group_does_not_end_before_it_has_its_partitions(connection):
+    write_updates(connection, (EVENTS, "commit"))
+    wait_for(lambda: read(connection, from_start=True) == EVENTS, "the commit's markers")
+    with Consumer(connection, group=connection.prefix, from_start=True, until_idle=0) as consumer:
+        assert list(consumer) == EVENTS
