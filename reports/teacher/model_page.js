@@ -82,7 +82,8 @@ function driftSection(drift) {
     );
   return [
     heading,
-    h("p", { class: drift.retrain ? "warning" : "note" }, drift.verdict),
+    h("p", null, "The check that was run when this model was trained on these periods said:"),
+    h("p", { class: "note" }, drift.verdict),
     h(
       "p",
       { class: "quiet" },
