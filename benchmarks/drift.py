@@ -108,10 +108,14 @@ def tally(runs: Iterator[Run]) -> None:
         print(f"{cohort}, means of {len(each)} runs: {means}", file=sys.stderr)
 
 
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def timed(students: int, **options: object) -> None:
     """Four years, in which a student has 34 assignments of about 11 submissions each."""
     made = simulate(students=students, questions=300, years=4, drift=PLANTED)
-    wall, cpu = time.perf_counter(), time.process_time()
+    before, wall, cpu = peak_gigabytes(), time.perf_counter(), time.process_time()
 
     def progress(step: str) -> None:
         spent = f"{time.perf_counter() - wall:4.0f} s {time.process_time() - cpu:4.0f} CPU-s"
@@ -119,9 +123,9 @@ def timed(students: int, **options: object) -> None:
 
     report = drift(made.log, progress=progress, **options)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{len(made.log):,} submissions; {report.protocol}; {', '.join(report.models)}")
-    print(f"{wall:.0f} s, {cpu:.0f} CPU-seconds, peak {peak:.1f} GB with the log\n{report.verdict}")
+    print(f"{wall:.0f} s, {cpu:.0f} CPU-seconds. {report.verdict}")
+    print(f"Peak memory {peak_gigabytes():.1f} GB, of which making the log took {before:.1f}")
 
 
 def main(study: str, *rest: str) -> None:

@@ -234,10 +234,20 @@ def test_voids_regrades_and_erasures_count_as_the_tracker_counts_them():
     ]
     clean = log.assign(correct=log["correct"] | (log.index < 10)).drop(voided.index)
     found, wanted = light(log, *changes), light(clean[clean["student"] != "pupil-2-0"])
-    for figure in ("students", "scored_students", "scored_responses", "share_right"):
+    for figure in ("students", "submissions", "scored_students", "scored_responses", "share_right"):
         assert [getattr(p, figure) for p in found.periods] == [
             getattr(p, figure) for p in wanted.periods
         ]
+
+
+def test_a_period_that_is_all_voided_or_ungraded_is_no_period():
+    log = as_log(pd.concat([cohort("1", 30), cohort("2", 30)]))
+    first, second = log[log["period"] == "1"], log[log["period"] == "2"]
+    voided = log, second[["student", "event_id"]].assign(void=True)
+    ungraded = first, second.assign(correct=None, tests_passed=0, tests_total=0)
+    for parts in (voided, ungraded):
+        with pytest.raises(TooFewPeriodsError, match="only one, '1'"):
+            light(*parts)
 
 
 def divided(times, **options):

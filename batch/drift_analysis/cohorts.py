@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mastery.batch.drift_analysis.periods import NO_PERIOD, Periods, TooFewPeriodsError
+from mastery.batch.drift_analysis.periods import NO_PERIOD, Periods, TooFewPeriodsError, corrected
 from mastery.batch.evaluation.folds import FOLDS, shuffled_students
 from mastery.models.model import Model
 from mastery.models.replay import replay
@@ -103,11 +103,12 @@ def enrol(log: pd.DataFrame, periods: Periods, sampling: Sampling) -> Study:
     codes, places = shuffled_students(log["student"], seed=sampling.seed)
     student = np.append(places, -1)[codes]
     submission = log["type"].isna().to_numpy()
-    counted = submission & ~log["void"].to_numpy()
+    counted = submission & ~log["void"].to_numpy() & ~_replaced(log)
     left_out = Counter(
         {why: int((counted & (periods.codes == n)).sum()) for n, why in periods.reasons.items()}
     )
-    graded = log[["correct", "score", "tests_passed"]].notna().any(axis=1) | log["assisted"]
+    graded = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
+    graded |= log["assisted"]
     present = counted & graded.to_numpy() & (periods.codes >= 0) & ~_erased(log, codes)
     rows_of = pd.Series(np.flatnonzero(present)).groupby(periods.codes[present])
     assignment = pd.factorize(log["assignment"])[0] + 1
@@ -141,6 +142,14 @@ def enrol(log: pd.DataFrame, periods: Periods, sampling: Sampling) -> Study:
     used = log if kept.all() else log[kept].reset_index(drop=True)
     numbers = period[kept].astype(np.intp)
     return Study(used, numbers, student[kept], fold, list(cohorts.values()), +left_out)
+
+
+def _replaced(log: pd.DataFrame) -> Mask:
+    """Mark the rows that a regrade or a void has taken the place of, so that sizes are true."""
+    rows = corrected(log).sort_values(["revision", "void"], ascending=False, kind="stable")
+    replaced = np.zeros(len(log), np.bool_)
+    replaced[rows.index] = rows.duplicated(["student", "event_id"])
+    return replaced
 
 
 def _erased(log: pd.DataFrame, student: Numbers) -> Mask:

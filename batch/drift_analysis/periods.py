@@ -139,12 +139,15 @@ def _named(log: pd.DataFrame) -> Periods:
     return Periods("period", ordered, places[codes], {NO_PERIOD: "with no period"})
 
 
+def corrected(log: pd.DataFrame) -> pd.DataFrame:
+    """Return the regrades and voids, with every row that has the event id of one."""
+    correcting = log["void"] | (log["revision"] > 0)
+    involved = log["event_id"].isin(log["event_id"][correcting]) & log["type"].isna()
+    return log.loc[involved, ["student", "event_id", "void", "revision"]]
+
+
 def _follow_originals(log: pd.DataFrame, codes: Codes) -> None:
     """A regrade or a void goes where the submission that it corrects is, whenever it was made."""
-    correcting = log["void"] | (log["revision"] > 0)
-    if not correcting.any():
-        return
-    involved = log["event_id"].isin(log["event_id"][correcting]) & log["type"].isna()
-    rows = log.loc[involved, ["student", "event_id", "void", "revision"]]
+    rows = corrected(log)
     rows = rows.assign(code=codes[rows.index]).sort_values(["void", "revision"], kind="stable")
     codes[rows.index] = rows.groupby(["student", "event_id"])["code"].transform("first")

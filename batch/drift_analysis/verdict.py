@@ -6,6 +6,7 @@ from mastery.schemas.drift_report import DriftReport, Pair
 # Below this, a loss as large as the paper's is often missed.
 _STUDENTS_TO_BE_SURE = 200
 _NAMED = 5
+_SHOWS_AS_ZERO = 0.0005
 
 
 def verdict(report: DriftReport) -> str:
@@ -20,12 +21,14 @@ def _decision(report: DriftReport) -> list[str]:
     if not drifted:
         worst = max(report.pairs, key=lambda pair: pair.auc_loss["bkt"] or 0)
         loss = max(worst.auc_loss["bkt"] or 0, 0)
+        cost = "loses no AUC"
+        if loss >= _SHOWS_AS_ZERO:
+            cost = (
+                f"loses at most {figure(loss)} AUC, which is within chance or too small to matter"
+            )
         return [
             "No drift found, so nothing here calls for retraining.",
-            f"A model from another {unit} loses "
-            + (f"at most {figure(loss)} AUC, " if loss >= 0.0005 else "no AUC, and any other loss ")
-            + ("which " if loss >= 0.0005 else "")
-            + "is within chance or too small to matter.",
+            f"A model from another {unit} {cost}.",
         ]
     in_a_row = [p for p in drifted if names.index(p.later) - names.index(p.earlier) == 1]
     if report.retrain:
@@ -55,7 +58,7 @@ def _of(name: str) -> str:
 def _cost(pair: Pair) -> str:
     loss = pair.auc_loss["bkt"] or 0
     both = f"Between {_of(pair.earlier)} and {_of(pair.later)}, BKT trained on the other one"
-    if loss < 0.0005:
+    if loss < _SHOWS_AS_ZERO:
         return f"{both} ranks as well, but its log loss rises by {figure(pair.log_loss_rise)}."
     return (
         f"{both} loses {figure(loss)} AUC, and its log loss rises by {figure(pair.log_loss_rise)}."
