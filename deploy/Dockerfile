@@ -6,11 +6,7 @@ RUN python -m venv /opt/mastery \
     && /opt/mastery/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
-# LightGBM needs OpenMP.
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --create-home mastery
+RUN useradd --uid 10001 --create-home mastery
 COPY --from=build /opt/mastery /opt/mastery
 # Kernels are compiled for the CPU that they meet, on first use. /tmp is all that is written to.
 ENV PATH=/opt/mastery/bin:$PATH \
