@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mastery.batch.evaluation import evaluating
+from mastery.batch.evaluation.overlap import seems_trained_on
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.output import say
 from mastery.cli.score_tables import ScoreOptions
@@ -39,3 +40,8 @@ def evaluate(
     if report.course != fitted.course:
         say(f"The model is for the course {fitted.course!r}, and the log is of {report.course!r}.")
     scoring.show(report)
+    if seems_trained_on(fitted, rows):
+        say(
+            "The model seems to have been trained on this log, so these scores flatter it. "
+            "`mastery model show` has its scores on held-out students."
+        )

@@ -42,7 +42,7 @@ class LogOptions:
         Full marks, where scores do not run from 0 to 1.
     source
         A name for a log with no times or ids that grows, so that its old rows count only once.
-        For Moodle, the quiz's name.
+        For Moodle, the quiz's name, which otherwise comes from the file's.
     timezone
         The zone of times that name none, such as Europe/Paris. Otherwise UTC.
     date_order

@@ -6,9 +6,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mastery.cli.model_summary import print_summary, summary
+from mastery.cli.out_path import check_out, check_outs
 from mastery.cli.output import Json, print_json, say
 from mastery.cli.policy_options import PolicyOptions
 from mastery.models.model import Model, Policy
+from mastery.reports.page import counted
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
@@ -48,17 +50,16 @@ def export(model: Path, /, *, q_matrix: Output = None, pybkt: Output = None) -> 
         raise InputError("say what to write: --q-matrix FILE, --pybkt FILE or both")
     for path in filter(None, (q_matrix, pybkt)):
         check_ending(path)
-        if path.resolve() == model.resolve():
-            raise InputError(f"{path} is the model file, and would be overwritten")
+    check_outs({"--q-matrix": q_matrix, "--pybkt": pybkt}, model)
     loaded = Model.load(model)
     if q_matrix:
         write_q_matrix(loaded.q_matrix, q_matrix)
-        say(f"Wrote the skills of {len(loaded.q_matrix):,} questions to {q_matrix}")
+        say(f"Wrote the skills of {counted(len(loaded.q_matrix), 'question')} to {q_matrix}")
     if pybkt:
         from mastery.batch.bkt import parameter_table
 
         write_table(parameter_table(loaded), pybkt)
-        say(f"Wrote the parameters of {len(loaded.skills):,} skills to {pybkt}")
+        say(f"Wrote the parameters of {counted(len(loaded.skills), 'skill')} to {pybkt}")
 
 
 def import_(
@@ -88,18 +89,19 @@ def import_(
     from mastery.batch.training.policy import amended
     from mastery.schemas.readers.containers import errors_in, open_table
 
+    check_out("--out", out, parameters, q_matrix)
     settled = amended(Policy(), **vars(policy or PolicyOptions()))
     if settled.rule == "average":
         raise InputError("--rule: average needs each question's median, which only train finds")
     with errors_in(parameters):
-        table = open_table(parameters, COLUMNS, None, None)
+        table = open_table(parameters, COLUMNS)
         if len(table.faults.rows):
             raise InputError(table.faults.describe())
     model = from_pybkt(table.cells, q_matrix, course=course, policy=settled)
     model.save(out)
     if json:
         print_json(summary(model))
-    say(f"Wrote {len(model.skills):,} skills to {out}")
+    say(f"Wrote {counted(len(model.skills), 'skill')} to {out}")
     needed = {name for skills in model.q_matrix.values() for name in skills}
     if lacking := len(needed - model.skills.keys()):
-        say(f"{lacking:,} of the Q-matrix's skills are not in the table, and get the defaults")
+        say(f"The defaults serve {counted(lacking, 'skill')} of the Q-matrix that the table lacks")

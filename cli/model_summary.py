@@ -12,6 +12,7 @@ from mastery.cli.output import results
 from mastery.cli.printable import printable
 from mastery.models.model import Model, Policy
 from mastery.models.training_record import HeldOut, Training
+from mastery.reports.page import counted, figure
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 _PARAMETERS = ("prior", "learn", "guess", "slip", "forget")
@@ -67,7 +68,7 @@ def print_summary(model: Model, *, most_rows: int | None = None) -> None:
     skills = list(summary(model)["skills"].items())
     _print_skills(skills[:most_rows])
     if most_rows and len(skills) > most_rows:
-        _line(f"`mastery model show` lists the other {len(skills) - most_rows} skills.")
+        _line(f"`mastery model show` lists {counted(len(skills) - most_rows, 'more skill')}.")
     flags = Counter(flag for _, skill in skills for flag in skill["flags"])
     for flag, count in flags.items():
         _line(f"{flag} ({count}): {_FLAGS[flag]}")
@@ -79,8 +80,8 @@ def _facts(model: Model) -> Iterator[str]:
     training, policy = model.training, model.policy
     course = f"Course: {printable(model.course)}"
     yield course + (
-        f", trained on {_counted(training.responses, 'response')} "
-        f"by {_counted(training.students, 'student')}"
+        f", trained on {counted(training.responses, 'response')} "
+        f"by {counted(training.students, 'student')}"
         if training
         else ""
     )
@@ -95,8 +96,8 @@ def _facts(model: Model) -> Iterator[str]:
     )
     names = {name for skills in model.q_matrix.values() for name in skills} - {GENERAL_SKILL}
     unplaced = sum(skills == (GENERAL_SKILL,) for skills in model.q_matrix.values())
-    placed = _counted(len(model.q_matrix) - unplaced, "question")
-    line = f"Q-matrix: {placed} on {_counted(len(names), 'skill')}"
+    placed = counted(len(model.q_matrix) - unplaced, "question")
+    line = f"Q-matrix: {placed} on {counted(len(names), 'skill')}"
     if training:
         line += ", " + _SOURCES.get(training.domain, f"learned by {printable(training.domain)}")
     yield line + (f"; {unplaced:,} more count toward {GENERAL_SKILL}" if unplaced else "")
@@ -119,7 +120,8 @@ def _rule(policy: Policy) -> str:
 
 
 def _print_held_out(training: Training, held_out: HeldOut) -> None:
-    _line(f"\nOn {held_out.students:,} held-out students ({held_out.responses:,} responses):")
+    students = counted(held_out.students, "held-out student")
+    _line(f"\nOn {students} ({counted(held_out.responses, 'response')}):")
     baselines = {f"baseline: {name}": figures for name, figures in held_out.baselines.items()}
     forecast = {"the forecast (expected)": held_out.forecast}
     # The names come last, since the longest would not fit in a column.
@@ -127,7 +129,7 @@ def _print_held_out(training: Training, held_out: HeldOut) -> None:
     for name, of in (forecast | held_out.variants | baselines).items():
         mark = "*" if name == training.variant else " "
         _line(
-            f"{mark} {_figure(of.auc):>5}  {of.log_loss:8.3f}  {of.rmse:5.3f}  "
+            f"{mark} {figure(of.auc):>5}  {of.log_loss:8.3f}  {of.rmse:5.3f}  "
             f"{of.calibration_error:11.3f}  {printable(name)}"
         )
     if not held_out.beats_single_skill:
@@ -141,7 +143,7 @@ def _print_skills(skills: list[tuple[str, dict[str, Any]]]) -> None:
             name,
             f"{skill['questions']:,}",
             f"{skill['responses']:,}" if "responses" in skill else "-",
-            *(_figure(skill[key]) for key in _PARAMETERS),
+            *(figure(skill[key]) for key in _PARAMETERS),
             " ".join(skill["flags"]),
         )
         for name, skill in skills
@@ -175,14 +177,6 @@ def _print_domain(training: Training, most_rows: int | None) -> None:
             _line(f"  {printable(line)}")
         if most_rows and len(lines) > most_rows:
             _line(f"  `mastery model show` lists the other {len(lines) - most_rows:,}.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
 
 
 def _line(text: str) -> None:

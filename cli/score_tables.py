@@ -12,11 +12,11 @@ from rich.console import Console
 from rich.table import Table
 
 from mastery.batch.evaluation.results import Report
+from mastery.cli.out_path import check_out
 from mastery.cli.output import Json, notes, print_json, results, say
 from mastery.cli.printable import printable
 from mastery.reports import evaluation_words as words
 from mastery.reports.page import counted, figure
-from mastery.schemas.errors import InputError
 
 _SKILLS_SHOWN = 20
 
@@ -44,10 +44,8 @@ class ScoreOptions:
     @contextmanager
     def progress(self, *inputs: Path | None) -> Iterator[Callable[[str], None]]:
         """Show each step of the work, having first made sure that its page can be written."""
-        if self.html and (self.html.is_dir() or not self.html.resolve().parent.is_dir()):
-            raise InputError(f"--html: {self.html} is not a file in a folder that exists")
-        if self.html and self.html.resolve() in [path.resolve() for path in inputs if path]:
-            raise InputError(f"--html: the page would overwrite {self.html}, which is an input")
+        if self.html:
+            check_out("--html", self.html, *inputs)
         with notes.status("Scoring") as status:
             yield status.update if notes.is_terminal else say
 

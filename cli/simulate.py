@@ -5,7 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from mastery.cli.out_path import check_outs
 from mastery.cli.output import Json, print_json, say
+from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
 
@@ -59,6 +61,9 @@ def simulate(
 
     for path in filter(None, (out, q_matrix_out)):
         check_ending(path)
+    check_outs({"--out": out, "--q-matrix-out": q_matrix_out, "--model-out": model_out})
+    if json and str(out) == "-":
+        raise InputError("--json and --out - would both write to standard output")
     made = simulation.simulate(
         students=students,
         questions=questions,

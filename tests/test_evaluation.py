@@ -5,11 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mastery.batch import simulate, train
 from mastery.batch.evaluation import comparing
 from mastery.batch.evaluation.comparing import compare
 from mastery.batch.evaluation.evaluating import evaluate
 from mastery.batch.evaluation.folds import student_folds
 from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
+from mastery.cli.compare import compare as compare_command
+from mastery.cli.evaluate import evaluate as evaluate_command
+from mastery.cli.score_tables import ScoreOptions
 from mastery.models.model import Model, Policy, Rates, Skill
 from mastery.models.replay import replay
 from mastery.schemas.errors import InputError
@@ -209,5 +213,21 @@ def test_the_commands_print_tables_or_json_and_write_the_page(course, tmp_path):
     report = json.loads(done.stdout)
     assert len(report["results"]) == len(report["scored_after"]) == 9
     assert "Fold 2 of 2" in done.stderr
-    done = mastery("compare", "log.csv", "--html", "log.csv", cwd=tmp_path, check=False)
-    assert "would overwrite log.csv" in done.stderr
+
+
+def test_the_page_cannot_overwrite_the_log(tmp_path):
+    retries(0).to_csv(path := tmp_path / "log.csv", index=False)
+    with pytest.raises(InputError, match="would overwrite"):
+        compare_command(path, scoring=ScoreOptions(html=path))
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_evaluate_says_when_it_is_given_the_training_log(timed, tmp_path, capsys):
+    log = simulate(students=16, questions=8, skills=2).log
+    log = log if timed else log.drop(columns="timestamp")
+    held = log["student"].isin(log["student"].unique()[::2])
+    train(log[~held], variant="plain").save(tmp_path / "model.json")
+    for rows, told in ((~held, True), (held, False)):
+        log[rows].to_csv(tmp_path / "log.csv", index=False)
+        evaluate_command(tmp_path / "log.csv", model=tmp_path / "model.json")
+        assert ("trained on this log" in capsys.readouterr().err) == told

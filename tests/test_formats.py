@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -124,14 +125,59 @@ def test_progsnap_counts_each_attempt_at_one_level(read):
 
 def test_moodle_gives_a_submission_for_each_mark_of_a_finished_attempt(read):
     assert read(MOODLE, "student question score timestamp") == [
-        ("a@example.org", "Q. 1", 1.0, pd.Timestamp("2020-06-02T00:12Z")),
-        ("a@example.org", "Q. 2", 0.25, pd.Timestamp("2020-06-02T00:12Z")),
-        ("b@example.org", "Q. 2", 1.0, pd.Timestamp("2020-06-02T13:05Z")),
+        ("a@example.org", "export Q. 1", 1.0, pd.Timestamp("2020-06-02T00:12Z")),
+        ("a@example.org", "export Q. 2", 0.25, pd.Timestamp("2020-06-02T00:12Z")),
+        ("b@example.org", "export Q. 2", 1.0, pd.Timestamp("2020-06-02T13:05Z")),
     ]
     named = read(MOODLE, "student question", source="Loops", columns={"student": "Surname"})
     assert named[0] == ("Ng", "Loops Q. 1")
     with pytest.raises(InputError, match=r"line 2, column 'Q. 2 /2.00': .* up to 2, got '5'"):
         read(MOODLE.replace("0.50", "5"))
+
+
+STARTED = """Email address,Started on,Completed,Q. 1 /1.00
+a@example.org,2 June 2020 9:00 AM,2 June 2020 9:00 AM,0
+a@example.org,2 June 2020 9:00 AM,2 June 2020 9:00 AM,1
+"""
+
+
+def test_moodle_quizzes_are_kept_apart_and_a_renamed_report_keeps_its_ids(tmp_path):
+    def saved(name, text=STARTED):
+        (tmp_path / name).write_text(text)
+        return read_log(tmp_path / name)
+
+    loops = saved("PY101-Week 1.2-grades.csv")
+    assert set(loops["question"]) == {"PY101-Week 1.2 Q. 1"}
+    assert loops["event_id"].is_unique
+    pd.testing.assert_frame_equal(saved("PY101-Week 1.2-grades (1).csv"), loops)
+    resaved = saved("copy.csv", STARTED.replace("2 June 2020 9:00 AM", "2020-06-02 09:00"))
+    assert resaved["event_id"].tolist() == loops["event_id"].tolist()
+    lists = saved("PY101-Lists-grades.csv", STARTED.replace("org,2 June", "org,1 June"))
+    assert set(lists["question"]) == {"PY101-Lists Q. 1"}
+    assert set(lists["event_id"]).isdisjoint(loops["event_id"])
+
+
+def test_a_piped_moodle_report_needs_its_quiz_named(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(STARTED.encode())))
+    with pytest.raises(InputError, match="give --source"):
+        read_log("-")
+
+
+def test_two_moodle_quizzes_side_by_side_are_refused(read):
+    with pytest.raises(InputError, match="two questions have this number"):
+        read(MOODLE.replace("Q. 2", "Q. 1"))
+
+
+def test_a_log_in_pybkts_columns_keeps_its_courses_and_times(read):
+    log = "order_id,user_id,problem_id,correct,course,timestamp\n"
+    log += "1,s,q,1,art,2020-01-02\n2,s,q,0,law,2020-01-01\n"
+    assert read(log, "course correct") == [("law", False), ("art", True)]
+
+
+@pytest.mark.parametrize("summary", ["Total score", "TOTAL (20)", "total_marks", "%", "Percentage"])
+def test_a_response_matrixs_summaries_are_neither_questions_nor_students(read, summary):
+    text = f"name,q1,Sum 2,{summary}\nAnn,1,0,0.5\nTotal,1,0,0.5\nClass average,1,0,0.5\n"
+    assert read(text, "student question") == [("Ann", "q1"), ("Ann", "Sum 2")]
 
 
 def test_a_response_matrix(read):

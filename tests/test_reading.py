@@ -226,6 +226,18 @@ def test_a_q_matrix_from_a_dataframe_or_with_numbers_for_skills(save):
     assert read_q_matrix(save("item_id,skill_id\n1,0\n2,1\n")) == {"1": ("0",), "2": ("1",)}
 
 
+@pytest.mark.parametrize("text", ["q1,a\nq2,b\n", "sum,a\nmax,a\n", "q1,1,0\nq2,0,1\n"])
+def test_a_q_matrix_with_no_headings_does_not_lose_its_first_question(save, text):
+    with pytest.raises(InputError, match="looks like a question"):
+        read_q_matrix(save(text))
+    assert read_q_matrix(save("task,topic\nq1,a\nq2,b\n")) == {"q1": ("a",), "q2": ("b",)}
+
+
+def test_a_melted_q_matrix_leaves_out_its_zeros(save):
+    text = "question,skill,value\nq1,a,1\nq1,b,0\nq2,a,0\nq2,b,1\n"
+    assert read_q_matrix(save(text)) == {"q1": ("a",), "q2": ("b",)}
+
+
 def test_a_q_matrixs_bad_row_is_reported_and_can_be_skipped(save):
     path, told = save("question,a,b\nq1,1,0\nq2,1,2\n"), []
     with pytest.raises(InputError, match=r"line 3, column 'b': .*got '2'"):

@@ -1,11 +1,11 @@
 """Fitting every skill. Each has a thread to itself, so the result is the same on any machine."""
 
-import os
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -59,13 +59,12 @@ def fit_by_em(responses: pd.DataFrame, q_matrix: QMatrix, method: Method) -> dic
     """Fit each skill, and report on each."""
     practice = PracticeBySkill(responses, q_matrix)
     sizes = practice.sizes()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
     def fit(name: str) -> Fit:
         return _fit_skill(practice[name], practice.questions, fixed_for(name, method.fixed), method)
 
     largest_first = sorted(sizes, key=lambda name: -sizes[name])
-    with ThreadPoolExecutor(cores) as threads:
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
         fits = dict(zip(largest_first, threads.map(fit, largest_first), strict=True))
     return {name: fits[name] for name in sizes}
 

@@ -7,7 +7,7 @@ from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_columns import NAMES, plain
 from mastery.schemas.log_rows import Fields, named_fields
-from mastery.schemas.readers import grids, progsnap, statements, tutors
+from mastery.schemas.readers import grids, moodle, progsnap, statements, tutors
 from mastery.schemas.readers.reading import Format, Reading
 from mastery.schemas.readers.table import Table
 
@@ -26,7 +26,7 @@ _READERS: dict[Format, Callable[[Table, Reading], Fields]] = {
     "datashop-transactions": tutors.datashop_fields,
     "kdd": tutors.datashop_fields,
     "progsnap2": progsnap.progsnap_fields,
-    "moodle": grids.moodle_fields,
+    "moodle": moodle.moodle_fields,
     "matrix": grids.matrix_fields,
     "xapi": statements.xapi_fields,
     "caliper": statements.caliper_fields,
@@ -62,6 +62,6 @@ def _recognised(table: Table, reading: Reading) -> Format:
     for name, signature in _SIGNATURES.items():
         if headings.issuperset(map(plain, signature)):
             return name
-    if grids.is_moodle(table):
+    if moodle.is_moodle(table):
         return "moodle"
     return "matrix" if grids.is_matrix(table, reading) else "plain"

@@ -1,6 +1,7 @@
-"""Tables with a row for each student and a column for each question: Moodle's, and any other."""
+"""A response matrix: a row for each student, and a column for each question."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -9,51 +10,18 @@ from mastery.schemas import log_cells
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_cells import Numbers, texts
-from mastery.schemas.log_columns import OUTCOMES, listed, match, plain
+from mastery.schemas.log_columns import OUTCOMES, listed, match
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.reading import Reading
 from mastery.schemas.readers.table import Table
 
-# "Q. 1 /0.79", where the letter depends on the site's language.
-_MOODLE_QUESTION = re.compile(r"(\w)\.[\s_]*(\d+)[\s_]*/[\s_]*(\d+(?:[.,]\d+)?)")
-_MOODLE_UNMARKED = ("requires grading", "not yet graded")
-_SUMS = ("total", "totals", "sum", "average", "mean", "overallaverage", "classaverage")
+# A bare number is no part of this, since "Sum 2" may be a question.
+_SUMMARY = re.compile(
+    r"(class|overall|grand|final)? ?(totals?|sum|average|avg|mean|median|percent(age)?|%)"
+    r" ?(score|marks?|points|correct|%)? ?(\(.*\)|/ ?\d+)?:?"
+)
 _OF_THE_STUDENT = ("student", "course", "timestamp", "group", "assignment", "period")
-
-
-def is_moodle(table: Table) -> bool:
-    """Whether any column is headed as a question of a Moodle quiz."""
-    return any(_MOODLE_QUESTION.fullmatch(heading) for heading in table.cells.columns)
-
-
-def moodle_fields(table: Table, reading: Reading) -> Fields:
-    """Read a quiz's grades report. A question that has no mark yet is left for a later export."""
-    identities = table.optional(email="Email address", id="ID number", user="Username")
-    filled = [cells for cells in identities.values() if cells.notna().any()]
-    fields = {"student": filled[0]} if filled else {}
-    fields = table.with_chosen(fields | table.timed("Completed"), reading.columns)
-    if "student" not in fields:
-        raise InputError("no email address or ID number: give --column student=HEADING")
-    is_average = texts(table.cells.iloc[:, 0]).str.contains("average", case=False)
-    wanted = ~(is_average & fields["student"].isna()).to_numpy()
-    if "timestamp" in fields:
-        unfinished = wanted & texts(fields["timestamp"]).fillna("-").isin(["-"]).to_numpy()
-        table.note(unfinished, "attempts left out as not finished")
-        wanted &= ~unfinished
-    marks = {}
-    for heading, cells in table.cells[wanted].items():
-        found = _MOODLE_QUESTION.fullmatch(str(heading))
-        if found and (most := float(found[3].replace(",", "."))):
-            text = texts(cells)
-            text = text.mask(text.str.lower().isin(_MOODLE_UNMARKED))
-            earned = log_cells.numbers(text, table.faults)
-            table.faults.add(cells, earned > most, f"a mark up to {most:g}")
-            marks[int(found[2])] = np.clip(earned / most, 0, 1)
-    questions = {f"{reading.source or ''} Q. {n}".strip(): marks[n] for n in sorted(marks)}
-    if not reading.source:
-        table.notes.append("every quiz has a Q. 1: to keep quizzes apart, name this with --source")
-    return _by_cell({name: cells[wanted] for name, cells in fields.items()}, "score", questions)
 
 
 def is_matrix(table: Table, reading: Reading) -> bool:
@@ -97,7 +65,7 @@ def matrix_fields(table: Table, reading: Reading) -> Fields:
             outcome, faults = "score", of_scores
             marks = {name: share * (scale or 1) for name, share in shares.items()}
     table.faults.absorb(faults, excused=pd.Index([]))
-    return _by_cell(fields, outcome, marks)
+    return by_cell(fields, outcome, marks)
 
 
 def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFrame, list[str]]:
@@ -115,16 +83,20 @@ def _matrix_columns(table: Table, reading: Reading) -> tuple[Fields, pd.DataFram
     spare = [
         str(heading)
         for heading, column in cells.loc[:, is_question].items()
-        if plain(heading) in _SUMS or log_cells.is_prose(column)
+        if _is_summary(heading) or log_cells.is_prose(column)
     ]
     questions = cells.loc[:, is_question & ~cells.columns.isin(spare)]
-    if len(cells) and plain(last := fields["student"].iloc[-1]) in _SUMS:
-        fields = {name: column.iloc[:-1] for name, column in fields.items()}
-        return fields, questions.iloc[:-1], [*spare, last]
-    return fields, questions, spare
+    footer = list(takewhile(_is_summary, fields["student"].iloc[::-1]))
+    end = len(cells) - len(footer)
+    fields = {name: column.iloc[:end] for name, column in fields.items()}
+    return fields, questions.iloc[:end], [*spare, *footer]
 
 
-def _by_cell(fields: Fields, outcome: str, marks: dict[str, Numbers]) -> Fields:
+def _is_summary(label: object) -> bool:
+    return _SUMMARY.fullmatch(" ".join(str(label).lower().replace("_", " ").split())) is not None
+
+
+def by_cell(fields: Fields, outcome: str, marks: dict[str, Numbers]) -> Fields:
     """Make a row of each marked cell, student by student and from left to right."""
     if not marks:
         raise InputError("nothing is graded: no column holds a question's marks")

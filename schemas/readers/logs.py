@@ -1,5 +1,6 @@
 """Reading a log from a file."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ def read_log_file(path: FilePath, reading: Reading) -> LogFile:
     known = KNOWN_HEADINGS | {plain(heading) for heading in reading.columns.values() if heading}
     with errors_in(path):
         table = open_table(path, known, reading.encoding, reading.sheet)
+        table.path = str(path) if Path(path).is_file() else None
         faults = table.faults
         if table.records == [] and not len(faults.rows):
             return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])

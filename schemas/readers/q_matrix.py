@@ -1,5 +1,6 @@
 """Reading a Q-matrix: long, with a row for each question and skill, or wide, with a column each."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from mastery.schemas import limits, log_cells
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
-from mastery.schemas.log_columns import NAMES, find, listed
+from mastery.schemas.log_columns import NAMES, find, listed, plain
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.readers.containers import FilePath, errors_in, open_table
 from mastery.schemas.readers.table import Table
@@ -17,6 +18,7 @@ QMatrix = dict[str, tuple[str, ...]]
 
 _TICKS = dict.fromkeys("x\N{CHECK MARK}\N{HEAVY CHECK MARK}", 1.0)
 _LONG_FORM = "in the long form, name the columns question and skill"
+_DIGITS = re.compile(r"\d+")
 _KNOWN = {*NAMES["question"], *NAMES["skills"]}
 
 
@@ -39,7 +41,24 @@ def read_q_matrix(
         cells = cells.reset_index(drop=not labelled or source.index.name in cells)
         return _read(Table(cells, Faults()), skill_separator, on_bad_rows)
     with errors_in(source):
-        return _read(open_table(source, _KNOWN, encoding, sheet), skill_separator, on_bad_rows)
+        table = open_table(source, _KNOWN, encoding, sheet)
+        if table.records is None:
+            _require_header(table.cells)
+        return _read(table, skill_separator, on_bad_rows)
+
+
+def _require_header(cells: pd.DataFrame) -> None:
+    """A first row that looks like the rest would be taken for headings, and its question lost."""
+    if cells.shape[1] < 2 or not _KNOWN.isdisjoint(map(plain, cells.columns)):
+        return
+    question, skill = cells.columns[:2]
+    questions, skills = (log_cells.texts(cells.iloc[:, place]).dropna() for place in (0, 1))
+    alike = _DIGITS.sub("0", question) in {_DIGITS.sub("0", name) for name in questions}
+    if alike or (cells.shape[1] == 2 and (skills == skill).any()):
+        raise InputError(
+            f"the first row, {listed(cells.columns)}, looks like a question and not like "
+            "headings: put a row such as question,skill above it"
+        )
 
 
 def _read(
@@ -62,6 +81,10 @@ def _read(
     others = cells.drop(columns=question)
     if skill := _skill_column(others):
         tags = list(log_cells.skills(cells[skill], faults, separator))
+        # A wide Q-matrix that was melted has a row for each cell, the zeros among them.
+        if weight := find(others.columns, "value", "weight", "required"):
+            unused = log_cells.flags(cells[weight], Faults(), words=_TICKS) == 0
+            tags = [() if zero else names for names, zero in zip(tags, unused, strict=True)]
     else:
         again = questions.duplicated() & questions.notna()
         faults.add(questions, again, f"one row for each question; {_LONG_FORM}")

@@ -22,13 +22,14 @@ ROWS_SEARCHED = 50
 
 @dataclass
 class Table:
-    """`cells` is indexed by line or row, as `faults` reports them."""
+    """`cells` is indexed by line or row, as `faults` reports them. Piped input has no `path`."""
 
     cells: pd.DataFrame
     faults: Faults
     records: list[dict[str, Any]] | None = None
     widths: "pd.Series[int] | None" = None
     notes: list[str] = field(default_factory=list)
+    path: str | None = None
 
     def column(self, *names: str) -> Cells:
         """Return the column that has the first of these names."""

@@ -30,6 +30,9 @@ def assistments_fields(table: Table, reading: Reading) -> Fields:
         "event_id": order,
         "order": order,
         **table.optional(group="student_class_id", assignment="assignment_id"),
+        # ASSISTments has none of these, but a log made up for pyBKT has its other four columns.
+        **table.optional(course="course", period="period"),
+        **table.timed("timestamp"),
     }
     # Later years give partial credit under the same heading.
     marks = log_cells.numbers(table.column("correct"), Faults())
