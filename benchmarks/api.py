@@ -14,6 +14,7 @@ import time
 
 import aiohttp
 import numpy as np
+import psutil
 from aiokafka import AIOKafkaProducer
 from stream import rig
 
@@ -87,11 +88,13 @@ def measure(
     sender.start()
     rig.wait_for(lambda: worker.applied() >= before + rate)
     first, cpu, started = worker.applied(), worker.cpu_seconds(), time.monotonic()
+    psutil.cpu_percent()
     taken = asyncio.run(read(worker.port, "mastery", seconds, watched))
     elapsed = time.monotonic() - started
     print(
         f"{(worker.applied() - first) / elapsed:,.0f} submissions a second, "
-        f"{(worker.cpu_seconds() - cpu) / elapsed:.0%} of a core"
+        f"{(worker.cpu_seconds() - cpu) / elapsed:.0%} of a core "
+        f"(the machine was {psutil.cpu_percent():.0f}% busy)"
         + f", with a page open on all {STUDENTS:,} students"
         * watched
     )
