@@ -267,6 +267,12 @@ def test_school_years_and_splits():
     assert divided(times, split="2019-09-01") == [before, after, after, after, None]
 
 
+def test_untimed_periods_go_by_their_year_before_their_term():
+    names = ["Term 1 2024", "Term 2 2023", "Term 1 2023"]
+    log = as_log(pd.DataFrame({"student": "s", "question": "q", "correct": 1, "period": names}))
+    assert Calendar().divide(log).names == names[::-1]
+
+
 def test_named_periods_go_in_order_of_time_and_old_or_tiny_ones_are_left_out():
     days = {"Spring": "2020-03-01", "Autumn": "2020-10-01", "Winter": "2021-01-05"}
     parts = [cohort(name, 25).assign(timestamp=day) for name, day in days.items()]

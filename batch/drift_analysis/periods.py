@@ -132,11 +132,16 @@ def _named(log: pd.DataFrame) -> Periods:
     if middles.notna().all():
         order = np.argsort(middles.to_numpy("datetime64[us]"), kind="stable").tolist()
     else:
-        numbers = [[int(digits) for digits in re.findall(r"\d+", name)] for name in names]
-        order = sorted(range(len(names)), key=numbers.__getitem__)
+        order = sorted(range(len(names)), key=lambda code: _numbers(names[code]))
     places = np.append(np.argsort(order), NO_PERIOD).astype(np.int32)
     ordered = [names[code] for code in order]
     return Periods("period", ordered, places[codes], {NO_PERIOD: "with no period"})
+
+
+def _numbers(name: str) -> list[int]:
+    """Any year goes first, so that "Term 2 2023" comes before "Term 1 2024"."""
+    numbers = map(int, re.findall(r"\d+", name))
+    return sorted(numbers, key=lambda number: number not in _YEARS)
 
 
 def corrected(log: pd.DataFrame) -> pd.DataFrame:
