@@ -163,6 +163,11 @@ def test_a_piped_moodle_report_needs_its_quiz_named(monkeypatch):
         read_log("-")
 
 
+def test_a_moodle_quiz_that_nobody_took_is_refused_for_that(read):
+    with pytest.raises(InputError, match="nothing is graded"):
+        read(STARTED.splitlines()[0])
+
+
 def test_two_moodle_quizzes_side_by_side_are_refused(read):
     with pytest.raises(InputError, match="two questions have this number"):
         read(MOODLE.replace("Q. 2", "Q. 1"))

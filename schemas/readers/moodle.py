@@ -32,7 +32,7 @@ def is_moodle(table: Table) -> bool:
 def moodle_fields(table: Table, reading: Reading) -> Fields:
     """Read a quiz's grades report. A question that has no mark yet is left for a later export."""
     identities = table.optional(email="Email address", id="ID number", user="Username")
-    filled = [cells for cells in identities.values() if cells.notna().any()]
+    filled = [cells for cells in identities.values() if cells.empty or cells.notna().any()]
     fields = {"student": filled[0]} if filled else {}
     fields = table.with_chosen(fields | table.timed("Completed"), reading.columns)
     if "student" not in fields:
