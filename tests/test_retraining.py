@@ -75,6 +75,11 @@ def test_a_second_run_finds_nothing_new(log, better):
     assert (again.decision, again.new_submissions, again.model) == ("skipped", 0, None)
 
 
+def test_a_course_that_grades_nothing_is_skipped(log):
+    result = review(stored(log.assign(tests_passed=0.0, tests_total=0.0)), Standing(Model()))
+    assert (result.decision, result.new_submissions) == ("skipped", 0)
+
+
 def test_a_worse_candidate_is_not_published(log, live):
     steady = simulate(**SIZE).log
     few = steady[steady["student"].between("s201", "s225")]

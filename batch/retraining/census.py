@@ -26,8 +26,10 @@ class Split(NamedTuple):
 
 
 def is_new(log: pd.DataFrame, model: Model) -> NDArray[np.bool_]:
-    """Mark the submissions that came after those that a model was trained on."""
-    new = beyond(model.training.extent if model.training else None, log) & ~log["void"].to_numpy()
+    """Mark the graded submissions that came after those that a model was trained on."""
+    new = beyond(model.training.extent if model.training else None, log)
+    graded = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
+    new &= ((graded | log["assisted"]) & ~log["void"]).to_numpy()
     if log["revision"].any():
         # A regrade may bear today's date, and yet be of an answer that the model has seen.
         new &= ~log.duplicated(["student", "event_id"], keep=False).to_numpy()
