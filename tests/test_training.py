@@ -148,6 +148,8 @@ def test_learned_skills_keep_their_names(course):
 
 
 def test_an_erased_student_leaves_no_trace(small):
+    # Ids of their own, since those that are made up depend on the whole table.
+    small = small.assign(event_id=[f"e{row}" for row in range(len(small))])
     stranger = small.head(10).assign(student="gone", question="theirs", skills="secret")
     erasure = pd.DataFrame({"type": ["erase"], "student": ["gone"]})
     log = pd.concat([small, stranger, erasure])

@@ -15,7 +15,7 @@ from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
 from mastery.batch.domain import Domain
 from mastery.batch.forecast import with_forecast
 from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
-from mastery.batch.training.courses import one_course
+from mastery.batch.training.courses import of_students, one_course
 from mastery.batch.training.extent import extent_of
 from mastery.batch.training.policy import amended
 from mastery.batch.training.previous import inherit, inherit_difficulties
@@ -94,7 +94,8 @@ def train(
         model, fits = inherit(material, fits, previous)
     check_fixed(fixed or {}, fits)
     record = _record(material, fits, trial, recipe.source.name, fitter, seed)
-    record = replace(record, extent=extent_of([log]))
+    # Of those with responses, so that an erased student is not in it.
+    record = replace(record, extent=extent_of([of_students(log, students)]))
     model = replace(with_skills(model, fits), training=record)
     check_verdicts(model)
     recipe.progress("Fitting the forecast on all students")
