@@ -135,11 +135,17 @@ class Course:
 
     def erase(self, student: str) -> list[Update]:
         """Forget a student, and return a tombstone for each of their skills."""
-        number, skills = self.students.pop(student), self.catalog.skills.names
-        gone = self.report([number])["skill"].tolist()
+        number = self.students.pop(student)
+        tombstones = self.tombstones([number])
         self.storage.scrub(number)
         self.students.names[number] = ""
-        return [Deleted(self.name, student, skills[skill]) for skill in gone]
+        return tombstones
+
+    def tombstones(self, students: Iterable[int]) -> list[Update]:
+        """Return a tombstone for each skill of these students."""
+        names, skills = self.students.names, self.catalog.skills.names
+        cells = self.report(students)[["student", "skill"]].tolist()
+        return [Deleted(self.name, names[student], skills[skill]) for student, skill in cells]
 
     def updates(self, events: Array, attempts: Sequence[Attempt] = ()) -> list[Update]:
         """Turn the kernels' events into mastery events and tombstones."""

@@ -1,6 +1,6 @@
 """Who and what has been erased. A student is known here by a hash alone."""
 
-from mastery.schemas import Erasure, InputError
+from mastery.schemas import CourseErasure, Erasure, InputError
 from mastery.schemas.erasure import student_hash
 
 
@@ -20,6 +20,13 @@ class Erasures:
             return True
         erased_from = self.students.get(student_hash(student)) if self.students else None
         return erased_from is not None and (None in erased_from or course in erased_from)
+
+    def apply_to_course(self, erasure: CourseErasure) -> bool:
+        """Note a course's erasure or lift it, and return whether the course is now erased."""
+        self.courses.discard(erasure.course)
+        if erasure.type == "erase_course":
+            self.courses.add(erasure.course)
+        return erasure.course in self.courses
 
     def apply(self, erasure: Erasure) -> set[str | None]:
         """Note an erasure or lift one, and return the courses that the student is erased from."""

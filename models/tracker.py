@@ -13,6 +13,7 @@ import numpy as np
 from mastery.models.advice import Explanation, Recommendations
 from mastery.models.catalog import Catalog
 from mastery.models.course import Course
+from mastery.models.eraser import Eraser
 from mastery.models.erasures import Erasures
 from mastery.models.journal import Journal
 from mastery.models.kernels.layout import NONE, UNGRADED, Array
@@ -20,7 +21,6 @@ from mastery.models.model import Model
 from mastery.models.results import Applied
 from mastery.schemas import CourseErasure, Erasure, InputError, MasteryEvent, Submission, limits
 from mastery.schemas.decoding import Input, validated
-from mastery.schemas.erasure import student_hash
 from mastery.schemas.mastery_event import Update
 from mastery.schemas.submission import DEFAULT_COURSE
 from mastery.schemas.voiding import Voiding, void_of
@@ -54,8 +54,7 @@ class Tracker:
         self._journal = journal or Journal()
         self._catalogs = defaultdict(Catalog) if catalogs is None else catalogs
         self._stale: set[str] = set()
-        self._students_by_hash: dict[str, str] = {}
-        self._hashed: dict[str, int] = {}
+        self._eraser = Eraser(self.courses, self._journal)
         for model in models:
             self.set_model(model)
 
@@ -217,16 +216,13 @@ class Tracker:
     def _apply_erasure(
         self, event: Erasure | CourseErasure, position: int, applied: Applied
     ) -> None:
-        """Erase or restore a student or a course."""
-        if isinstance(event, CourseErasure):
-            self._erase_course(event, applied)
+        try:
+            applied.updates += self._eraser.apply(event, self.erasures)
+        except InputError as error:
+            applied.reject(position, str(error))
         else:
-            try:
-                self._erase_student(event, applied)
-            except InputError as error:
-                applied.reject(position, str(error))
-                return
-        applied.counts["applied"] += 1
+            applied.counts["applied"] += 1
+            self._stale.intersection_update(self.courses)
 
     def _apply_runs(self, runs: dict[str, list[int]], events: Sequence[Any], into: Applied) -> None:
         for name, positions in runs.items():
@@ -259,6 +255,8 @@ class Tracker:
     def _apply_run(
         self, course: Course, submissions: list[Submission], updates: list[Update]
     ) -> list[int]:
+        if not submissions:
+            return []
         known = course.students.get
         students = [known(s.student) or self.admit(course, s.student) for s in submissions]
         if course.name in self._stale:
@@ -274,40 +272,3 @@ class Tracker:
         course.recompute(students, lambda events: updates.extend(course.updates(events)))
         names = [course.students.names[student] for student in students.tolist()]
         self._journal.recomputed(course.name, names, course.binding.version)
-
-    def _erase_student(self, erasure: Erasure, into: Applied) -> None:
-        digest = erasure.digest
-        self._journal.student_erased(digest, self.erasures.apply(erasure))
-        if erasure.type == "restore":
-            return
-        student = erasure.student or self._student_with_hash(digest)
-        self._students_by_hash.pop(digest, None)
-        holding = [course for course in self.courses.values() if student in course.students]
-        for course in holding:
-            if erasure.course in (None, course.name):
-                into.updates += course.erase(student)
-                self._journal.removed(course.name, student)
-            elif self._hashed:
-                self._students_by_hash[digest] = student
-
-    def _erase_course(self, erasure: CourseErasure, into: Applied) -> None:
-        name, erased = erasure.course, erasure.type == "erase_course"
-        self._journal.course_erased(name, erased)
-        if not erased:
-            self.erasures.courses.discard(name)
-            return
-        self.erasures.courses.add(name)
-        self._stale.discard(name)
-        self._students_by_hash, self._hashed = {}, {}
-        if course := self.courses.pop(name, None):
-            for student in list(course.students):
-                into.updates += course.erase(student)
-                self._journal.removed(name, student)
-
-    def _student_with_hash(self, digest: str) -> str:
-        """Only a backup names students by their hash, so they are hashed when one is read."""
-        for course in self.courses.values():
-            unhashed = filter(None, course.students.names[self._hashed.get(course.name, 0) :])
-            self._students_by_hash.update((student_hash(name), name) for name in unhashed)
-            self._hashed[course.name] = len(course.students.names)
-        return self._students_by_hash.get(digest, "")

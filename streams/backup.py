@@ -123,8 +123,7 @@ def _admitted(inputs: list[Input], erasures: Erasures) -> Iterator[Input]:
         elif isinstance(event, Voiding):
             yield event
         else:
-            erased = event.type == "erase_course"
-            (erasures.courses.add if erased else erasures.courses.discard)(event.course)
+            erasures.apply_to_course(event)
             yield event
 
 

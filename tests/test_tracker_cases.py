@@ -240,3 +240,21 @@ def test_an_attempt_voided_under_another_rule_leaves_no_trace():
     tracker.update({"student": "s1", "event_id": "e1", "void": True})
     tracker.set_model(Model(policy=Policy(rule="first")))
     assert [(event.responses, event.streak) for event in tracker.update(answer(1))] == [(1, 1)]
+
+
+def test_flipping_between_groups_cannot_multiply_a_batchs_events_without_bound():
+    practice = [answer(1, skills=[f"skill {number}"]) for number in range(500)]
+    flips = [answer(1, skills=["skill 0"], group="ab"[number % 2]) for number in range(1000)]
+    tracker, events = run(practice + flips)
+    assert len(events) < 150_000
+    assert last_values(events) == last_values(tracker.mastery("s1").values())
+    assert {state["group"] for state in last_values(events).values()} == {"b"}
+
+
+def test_a_void_with_no_student_is_applied_while_a_new_model_is_taken_up():
+    tracker, _ = run([answer(1, event_id="e1"), answer(1, event_id="e2")])
+    tracker.adopt(Model(), 2)
+    tracker.apply([{"type": "void", "event_id": "unseen"}, answer(1, student="s2")])
+    assert tracker.update({"type": "void", "event_id": "e1"})[-1].responses == 1
+    with pytest.raises(InputError, match=r"^student: "):
+        tracker.update({"type": "void", "event_id": "e2", "student": "s2"})

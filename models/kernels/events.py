@@ -20,6 +20,7 @@ def emit(
     student, before = state.students[cell.student], state.before[cell.key]
     event = state.events[state.used[0].events]
     state.used[0].events += 1
+    state.used[0].emitted += 1
     event.input, event.cause, event.sequence = source, cause, student.sequence
     event.student, event.skill, event.group = cell.student, cell.key, student.group
     event.responses, event.streak, event.ema = cell.responses, cell.streak, _rounded(cell.ema)

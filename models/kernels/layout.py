@@ -205,7 +205,7 @@ EVENT = _record(
     expected="f8",
 )
 
-USED = _record(rows="i8", cells="i8", tallies="i8", events="i8", pending="i8")
+USED = _record(rows="i8", cells="i8", tallies="i8", events="i8", emitted="i8", pending="i8")
 
 
 class State(NamedTuple):

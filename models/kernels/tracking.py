@@ -21,9 +21,14 @@ from mastery.models.kernels.layout import (
     Record,
     State,
 )
+from mastery.schemas import limits
 
 # Past this many rows, a student's late events and corrections share one rebuild for each batch.
 _REBUILD_AT_ONCE = 1024
+# A change of group republishes every skill. Once a batch has given this many more events than its
+# submissions alone could, the rest of it shares one rebuild for each student too.
+_SPARE_EVENTS = 50_000
+_MOST_SKILLS = limits.SKILLS_ON_A_QUESTION
 
 
 class Bounds(NamedTuple):
@@ -49,6 +54,8 @@ def has_room(state: State, student: Record) -> bool:
 @in_place
 def take(state: State, inputs: Array, start: int, bounds: Bounds, filing_only: bool) -> int:
     """File inputs and bring their students' cells up to date, or leave the students pending."""
+    if start == 0:
+        state.used[0].emitted = 0
     for source in range(start, len(inputs)):
         new = inputs[source]
         if new.student == NONE:
@@ -65,13 +72,14 @@ def take(state: State, inputs: Array, start: int, bounds: Bounds, filing_only: b
         filed = file_input(state, new, bounds.most_rows)
         if filed == UNTOUCHED or filing_only:
             continue
-        if filed == EXTENDED and student.pending == NONE:
+        flooding = state.used[0].emitted > _SPARE_EVENTS + _MOST_SKILLS * source
+        if filed == EXTENDED and student.pending == NONE and not flooding:
             _advance_and_emit(state, source, new.row)
             continue
         if student.pending == NONE or filed == CORRECTED:
             student.cause = CORRECTION if filed == CORRECTED else SUBMISSION
         student.pending = source
-        if student.rows > _REBUILD_AT_ONCE:
+        if student.rows > _REBUILD_AT_ONCE or flooding:
             state.used[0].pending += 1
         else:
             _rebuild_and_emit(state, student, inputs)
