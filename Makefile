@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := schemas models streams batch reports cli
 
+export PIP_DISABLE_PIP_VERSION_CHECK = 1
+
 .DEFAULT_GOAL := help
 .PHONY: help demo faults test lint types imports format pins clean
 
@@ -39,10 +41,11 @@ clean: ## Remove the environment and what was built
 	rm -rf $(VENV) build dist *.egg-info
 
 $(VENV)/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java,pybkt]'
-	touch $@
+	@echo "Setting up $(VENV), which takes about a minute"
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@$(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java,pybkt]'
+	@touch $@
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read a folder of links.
 build/typing/mastery:

@@ -32,7 +32,9 @@ def test_the_python_examples_run_in_order(page, tmp_path, request, monkeypatch):
         program = program.replace("localhost:9092", connection.broker)
         monkeypatch.setenv("MASTERY_BROKER", connection.broker)
         monkeypatch.setenv("MASTERY_PREFIX", connection.prefix)
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, timeout=120
+    )
     assert done.returncode == 0, done.stderr.decode()
 
 
