@@ -11,6 +11,7 @@ import pandas as pd
 from cyclopts import Parameter
 
 from mastery.cli.log_options import LogOptions, LogPath
+from mastery.cli.out_path import check_outs
 from mastery.cli.output import Json, print_json, say
 from mastery.cli.track_summary import print_summary, report_rejected, summarise
 from mastery.models.model import Model
@@ -57,8 +58,11 @@ def track(
         Write the class, student and model pages here, as one file that opens in a browser.
     """
     reading = reading or LogOptions()
-    outputs = [path for path in (events, out, html) if path]
-    _check_outputs([log, model, q_matrix], outputs + [_STANDARD_OUTPUT] * json)
+    if [events, out].count(_STANDARD_OUTPUT) + json > 1:
+        raise InputError("only one of --json, --out - and --events - can have standard output")
+    outputs = {"--events": events, "--out": out, "--html": html}
+    files = {option: path for option, path in outputs.items() if _is_file(path)}
+    check_outs(files, log, model, q_matrix)
     if out:
         check_ending(out)
     trained = Model.load(model) if model else None
@@ -84,23 +88,14 @@ def track(
     report_rejected(summary, found.unit, file_name(log))
     if json:
         print_json(summary)
-    elif outputs:
+    elif any(outputs.values()):
         say(summary.headline())
     else:
         print_summary(summary, table)
 
 
-def _check_outputs(inputs: list[Path | None], outputs: list[Path]) -> None:
-    if outputs.count(_STANDARD_OUTPUT) > 1:
-        raise InputError("only one of --json, --out - and --events - can have standard output")
-    taken = {path.resolve() for path in inputs if path}
-    for path in outputs:
-        if path != _STANDARD_OUTPUT and not path.is_char_device():
-            if path.resolve() in taken:
-                raise InputError(f"{path}: is given twice, and would be overwritten")
-            if path.is_dir():
-                raise InputError(f"{path}: is a folder")
-            taken.add(path.resolve())
+def _is_file(path: Path | None) -> bool:
+    return path is not None and path != _STANDARD_OUTPUT and not path.is_char_device()
 
 
 def models_for(

@@ -55,7 +55,7 @@ def test_the_summary_leads_with_the_weakest_skill_and_shows_who_is_stuck(log, ca
 
 
 def test_nothing_is_written_after_a_bad_row_or_over_an_input(log, tmp_path):
-    with pytest.raises(InputError, match="would be overwritten"):
+    with pytest.raises(InputError, match="--out: it would overwrite"):
         track(log, out=log)
     log.write_text(LOG + "s2,q1,maybe,e3\n")
     with pytest.raises(InputError, match="line 7, column 'correct'"):
