@@ -117,6 +117,7 @@ class Model(Struct, frozen=True, kw_only=True):
             model = msgspec.json.decode(data, type=cls)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"not a valid model file: {error}") from None
+        model._check_threshold()
         model._check_skills()
         return model
 
@@ -127,6 +128,15 @@ class Model(Struct, frozen=True, kw_only=True):
     def checked(self) -> Self:
         """Return a copy that has passed every check that a file must pass."""
         return self.from_bytes(self.to_bytes())
+
+    def _check_threshold(self) -> None:
+        policy, prior = self.policy, Skill().prior
+        if policy.verdict == "bkt" and policy.mastery_at <= prior:
+            raise InputError(
+                f"threshold: expected more than {prior} for the bkt verdict, got "
+                f"{policy.mastery_at}; a skill that the model does not list starts at {prior}, "
+                "and would need no right answer"
+            )
 
     def _check_skills(self) -> None:
         for name, skill in self.skills.items():
