@@ -8,6 +8,7 @@ from mastery.schemas.errors import InputError
 from mastery.schemas.log import input_rows
 from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.caliper import from_event
+from mastery.schemas.readers.quiz_totals import total_among
 from mastery.schemas.readers.reading import Reading
 from mastery.schemas.readers.table import Table
 from mastery.schemas.readers.xapi import from_statement
@@ -54,12 +55,11 @@ def _fields(
         table.faults.add_rows(places, problem)
     answers = [event for _, event in found if isinstance(event, Submission)]
     students = {answer.event_id: answer.student for answer in answers}
-    wholes = {(answer.student, answer.assignment) for answer in answers}
+    is_total = total_among(answers)
     kept: list[tuple[int, Input]] = []
     for place, event in found:
         if isinstance(event, Submission):
-            # A quiz's total would count its questions a second time.
-            if event.question == event.assignment or (event.student, event.question) not in wholes:
+            if not is_total(event):
                 kept.append((place, event))
         elif student := students.get(event.event_id):
             kept.append((place, void_of(event.course, student, event.event_id)))

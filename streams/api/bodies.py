@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from http import HTTPStatus
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from aiohttp.http import HttpProcessingError
 
 from mastery.schemas import InputError, Submission, limits
 from mastery.schemas.decoding import Input, Refusal, decode_record, shown
+from mastery.schemas.readers.quiz_totals import total_among
 from mastery.schemas.readers.xapi import from_statement
 from mastery.streams.api.errors import Refused, RequestError
 
@@ -96,7 +98,7 @@ def statements(body: bytes, course: str, statement_id: str | None = None) -> Pos
         except InputError as error:
             refused.append(Refused(index, str(error)))
     _refuse(refused)
-    return posted
+    return Posted(list(filterfalse(total_among(posted.events), posted.events)), posted.ids)
 
 
 def _identified(element: Any, statement_id: str | None) -> dict[str, Any]:
