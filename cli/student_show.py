@@ -118,7 +118,7 @@ def _print_skills(skills: list[Explanation]) -> None:
     rows = (
         (
             why.skill,
-            f"{sum(step.correct for step in why.steps)} of {len(why.steps)}",
+            f"{sum(step.correct for step in why.steps)} of {why.responses}",
             f"{why.ema:.3f}",
             f"{why.streak}",
             f"{why.bkt:.3f}",

@@ -29,10 +29,12 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """A student's state in one skill, and the responses that led to it from BKT's `prior`.
 
     `rights_to_mastery` is how many right responses in a row, to questions with the skill's usual
-    rates, would give mastery: 0 if it is mastered, and None if no number would.
+    rates, would give mastery: 0 if it is mastered, and None if no number would. `steps` are the
+    latest of the `responses`: all of them, unless a long history was cut short.
     """
 
     skill: str
+    responses: int
     mastered: bool
     ema: float
     streak: int

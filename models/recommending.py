@@ -99,14 +99,14 @@ def _weakest(copy: StudentCopy, moves: dict[str, Array], count: int) -> list[Wea
     return [
         WeakSkill(
             skill=why.skill,
-            responses=len(moves[why.skill]),
+            responses=why.responses,
             ema=why.ema,
             streak=why.streak,
             bkt=why.bkt,
             rights_to_mastery=why.rights_to_mastery,
             reason=why.reason,
         )
-        for why in (explanation(copy, skill, moves[skill], steps=False) for skill in skills)
+        for why in (explanation(copy, skill, moves[skill], most_steps=0) for skill in skills)
     ]
 
 

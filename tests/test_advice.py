@@ -13,6 +13,7 @@ from mastery.batch import simulate, train
 from mastery.cli.student_show import show
 from mastery.models import Model, Policy, Skill, Tracker
 from mastery.models.model import Rates
+from mastery.reports.teacher.students import MOST_STEPS, student_view
 from mastery.schemas import InputError, Submission
 from support.commands import mastery
 from support.forecasts import with_random_forecast
@@ -58,6 +59,16 @@ def test_an_explanation_shows_how_each_response_moved_the_scores():
         "With 1 of 2 right, BKT is 0.399 (mastery is 0.95), "
         "and 2 more right answers in a row would reach it."
     )
+
+
+def test_a_page_gets_only_the_latest_steps_of_a_long_history():
+    tracker = answered(MODEL, *[("a", n % 3 == 0) for n in range(MOST_STEPS + 1)], ("easy", 1))
+    lists, loops = tracker.explain("s")
+    assert len(lists.steps) == lists.responses == MOST_STEPS + 1
+    shared = replace(lists, steps=lists.steps[-MOST_STEPS // 2 :])
+    assert student_view(tracker, "default", "s").skills == [shared, loops]
+    [alone] = student_view(tracker, "default", "s", "lists").skills
+    assert alone == replace(lists, steps=lists.steps[1:])
 
 
 @pytest.mark.parametrize("verdict", ["bkt", "ema", "nccr"])

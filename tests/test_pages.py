@@ -125,6 +125,7 @@ def test_signing_in_and_out(worker):
             field.press("Enter")
             expect(page.get_by_role("alert")).to_contain_text("not a read token")
             wait_for(lambda: page.evaluate("sessionStorage.length") == 0, "the token to be dropped")
+            expect(field).to_be_empty()
         field.fill(READ)
         field.press("Enter")
         expect(page.get_by_role("link", name="dee")).to_be_visible()
@@ -134,6 +135,16 @@ def test_signing_in_and_out(worker):
         page.get_by_role("button", name="Sign out").click()
         expect(field).to_be_visible()
         assert "dee" not in page.locator("#view").inner_html()
+
+
+def test_a_long_history_shows_its_latest_responses_and_counts_them_all(tmp_path):
+    skills = [f"skill {number}" for number in range(40)]
+    address = saved(tmp_path, [answered("ada", False, skills=skills) for _ in range(150)])
+    with opened(f"{address}#student=ada") as page:
+        card = page.locator(".card").first
+        expect(card.locator("summary")).to_contain_text("The last 99 responses")
+        assert card.locator("svg text").all_text_contents()[2:] == ["after 51", "150 responses"]
+        assert downloaded_rows(page)[1] == ["skill 0", "stuck", "150", "22"]
 
 
 def test_names_stay_text_on_every_page_and_in_every_download(worker, tmp_path):

@@ -68,6 +68,7 @@ function showSignIn() {
       "Enter the token that your administrator gave you. It is kept until you close this tab.",
     content: h("form", { class: "controls" }, form),
   });
+  content.querySelector("form").reset();
   content.querySelector("input").focus();
   warn(source.token && "That is not a read token of this server.");
   source.token = null;

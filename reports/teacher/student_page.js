@@ -4,13 +4,20 @@ const MOST_STEPS_SHOWN = 200;
 const CURVE = { width: 360, height: 130, left: 38, right: 350, top: 10, bottom: 106 };
 const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "short", timeStyle: "short" });
 
+/** Of a history that was cut short, the first step serves as the curve's start. */
+function shownSteps(why) {
+  return why.steps.slice(why.steps.length < why.responses ? 1 : 0).slice(-MOST_STEPS_SHOWN);
+}
+
 /** The level after each response. Right and wrong differ by shape, and the dashes are mastery. */
 function curve(why, rules, measure) {
   const { width, height, left, right, top, bottom } = CURVE;
-  const steps = why.steps.slice(-MOST_STEPS_SHOWN);
-  const skipped = why.steps.length - steps.length;
-  const start = why.steps[skipped - 1] ?? { bkt: why.prior, ema: 0, streak: 0 };
-  const x = (number) => (left + ((right - left) * number) / steps.length).toFixed(1);
+  const steps = shownSteps(why);
+  const skipped = why.responses - steps.length;
+  const start = skipped
+    ? (why.steps.at(-steps.length - 1) ?? why)
+    : { bkt: why.prior, ema: 0, streak: 0 };
+  const x = (number) => (left + ((right - left) * number) / (steps.length || 1)).toFixed(1);
   const y = (share) => (bottom - (bottom - top) * share).toFixed(1);
   const points = [start, ...steps].map((state, at) => [x(at), y(measure.share(state))]);
   const level = (kind, share) =>
@@ -39,7 +46,7 @@ function curve(why, rules, measure) {
     h(
       "text",
       { x: right, y: height - 6, "text-anchor": "end" },
-      counted(why.steps.length, "response"),
+      counted(why.responses, "response"),
     ),
     h("path", { class: "level", d: `M${points.join("L")}` }),
     steps.map(mark),
@@ -47,7 +54,7 @@ function curve(why, rules, measure) {
 }
 
 function responses(why, isOpen) {
-  const steps = why.steps.slice(-MOST_STEPS_SHOWN).reverse();
+  const steps = shownSteps(why).reverse();
   const row = (step) => [
     [
       step.question,
@@ -60,7 +67,7 @@ function responses(why, isOpen) {
   ];
   const headings = ["Question", "Result", "BKT", "EMA", "Streak"];
   const which =
-    steps.length < why.steps.length ? `The last ${steps.length} responses` : "Responses";
+    steps.length < why.responses ? `The last ${steps.length} responses` : "Responses";
   return h(
     "details",
     { open: isOpen && "", "data-skill": why.skill },
@@ -110,7 +117,7 @@ async function studentPage(get, at) {
   const figures = (why) => [
     why.skill,
     look(why, measure)[2],
-    why.steps.length,
+    why.responses,
     measure.number(why),
   ];
   return {
