@@ -18,7 +18,7 @@ faults: $(VENV)/installed ## Run the long fault suite on Kafka (about half an ho
 	FAULTS=long $(BIN)/pytest -s --tb=short tests/test_faults.py
 
 test: lint types imports ## Run the linter, the type checker, the import rules and the tests
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

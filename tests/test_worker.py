@@ -3,10 +3,11 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import msgspec
 import pytest
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from mastery.models import Model
 from mastery.schemas import limits
@@ -167,3 +168,17 @@ def test_a_worker_does_not_import_the_training_stack():
     loaded = set(output.stdout.decode().split())
     assert "faust" in loaded
     assert not loaded & {"mastery.batch", "pandas", "lightgbm", "sklearn", "matplotlib"}
+
+
+def test_the_rest_of_a_batch_too_large_for_one_transaction_is_fetched_again(
+    connection, start_worker
+):
+    ensure_topics(connection, partitions=1)
+    tagged = answer(skills=[f"skill {number}" for number in range(64)])
+    settings = connection.kafka_python() | {"compression_type": "gzip"}
+    with closing(KafkaProducer(**settings)) as producer:
+        for _ in range(6):
+            producer.send(connection.topics.submissions, json.dumps([tagged] * 400).encode()).get()
+    worker = start_worker(connection)
+    drained(worker)
+    assert worker.metrics()["mastery_submissions_total:applied"] == 6 * 400

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import NoOffsetForPartitionError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
@@ -100,11 +101,15 @@ class _Thread(driver.AIOKafkaConsumerThread):
         if not starts:
             await asyncio.sleep(wait)
             return []
-        fetched = await consumer.getmany(*starts, timeout_ms=wait * 1000)
-        # What came first was fetched ahead, just after the last round: more has arrived since.
-        if fetched and assignment.active:
-            more = await consumer.getmany(*starts, timeout_ms=_SECOND_LOOK_MS)
-            fetched |= {place: fetched.get(place, []) + more[place] for place in more}
+        try:
+            fetched = await consumer.getmany(*starts, timeout_ms=wait * 1000)
+            # What came first was fetched ahead, just after the last round. More has come since.
+            if fetched and assignment.active:
+                more = await consumer.getmany(*starts, timeout_ms=_SECOND_LOOK_MS)
+                fetched |= {place: fetched.get(place, []) + more[place] for place in more}
+        except NoOffsetForPartitionError:
+            # A rebalance came in between, and its partitions have no position until the next seek.
+            return []
         if not assignment.active:
             return []
         batches = []
