@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mastery.batch import simulate
-from mastery.batch.drift_analysis import TooFewPeriodsError, drift
+from mastery.batch import simulate, train
+from mastery.batch.drift_analysis import TooFewPeriodsError, drift, footing
 from mastery.batch.drift_analysis.estimates import auc_of
 from mastery.batch.drift_analysis.periods import Calendar
 from mastery.batch.drift_analysis.q_matrix_changes import q_matrix_shifts
@@ -216,6 +216,22 @@ def test_a_model_lends_its_rule_and_its_q_matrix():
         "model",
         1,
     )
+
+
+@pytest.mark.parametrize("lent", [False, True])
+def test_a_learned_q_matrix_and_its_size_owe_nothing_to_the_fold_that_is_scored(lent, monkeypatch):
+    log = simulate(students=80, questions=8, skills=2, tags=False).log
+    model, learn, calls = train(log, variant="plain") if lent else None, footing.learn_q_matrix, []
+
+    def noting(responses, **options):
+        calls.append((set(responses["student"]), options.get("skills")))
+        return learn(responses, **options)
+
+    monkeypatch.setattr(footing, "learn_q_matrix", noting)
+    drift(log, model=model, light=True)
+    students, sizes = zip(*calls[-5:], strict=True)
+    assert sizes == (None,) * 5
+    assert not set.intersection(*students)
 
 
 def test_responses_that_are_all_right_have_no_auc():

@@ -117,18 +117,36 @@ def test_an_untimed_course_is_judged_on_its_new_students_alone(log):
     live = train(untimed[old], verdict="nccr").checked()
     new = is_new(untimed, live)
     assert not new[old].any()
-    assert new[~old].mean() > 0.8
+    assert new[~old].mean() > 0.4
     result = review(stored(untimed), Standing(live, 1))
-    assert (result.decision, result.contest.students) == ("published", 40)
+    assert result.decision == "published"
+    assert result.contest.students == round(untimed["student"][new].nunique() / 5)
     assert review(stored(untimed), Standing(result.model, 2)).new_submissions == 0
 
 
-def test_the_filter_of_untimed_submissions_does_not_change_between_releases():
-    rows = as_log(
-        pd.DataFrame({"student": "s", "question": "q", "event_id": list("abcdef"), "correct": True})
-    )
-    assert extent_of([rows]).untimed.hex() == "c025e7"
-    assert not beyond(extent_of([rows[:2], rows[2:]]), rows).any()
+def untimed_rows(students, each):
+    rows = [(student, f"e{number}") for student in students for number in range(each)]
+    frame = pd.DataFrame(rows, columns=["student", "event_id"])
+    return as_log(frame.assign(question="q", correct=True))
+
+
+def test_the_record_of_untimed_submissions_does_not_change_between_releases():
+    rows = untimed_rows("abcdef", 6)
+    assert extent_of([rows]).untimed.hex() == "040004000404000404"
+    assert extent_of([rows[:2], rows[2:]]) == extent_of([rows])
+
+
+def test_a_model_does_not_tell_who_was_in_the_course():
+    extent = extent_of([untimed_rows([f"pupil{n}" for n in range(200)], 50)])
+    strangers = untimed_rows([f"stranger{n}" for n in range(1000)], 50)
+    like_a_pupil = ~beyond(extent, strangers).reshape(1000, 50).any(axis=1)
+    assert 0.4 < like_a_pupil.mean() < 0.6
+
+
+def test_a_student_who_goes_on_untimed_becomes_new_whatever_was_regraded():
+    extent, rows = extent_of([untimed_rows("s", 8)]), untimed_rows("s", 10)
+    regraded = pd.concat([rows[:1], rows[:1].assign(revision=1), rows[1:]], ignore_index=True)
+    assert regraded["event_id"][beyond(extent, regraded)].tolist() == ["e8", "e9"]
 
 
 def test_a_regrade_or_a_void_of_an_old_answer_is_not_new(log, live):

@@ -1,18 +1,18 @@
 """Fitting every skill. Each has a thread to itself, so the result is the same on any machine."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 
 from mastery.batch.bkt.bounds import FORGET, bound
 from mastery.batch.bkt.em import TYPICAL, Floats, Plan, log_likelihood, run_em
-from mastery.batch.bkt.sequences import Practice, PracticeBySkill, QMatrix, grow_tree
+from mastery.batch.bkt.sequences import Practice, PracticeBySkill, grow_tree
 from mastery.batch.bkt.variant import PARAMETERS, PLAIN, Fixed, Variant, fixed_for
+from mastery.batch.q_matrix import QMatrix
+from mastery.batch.threads import in_threads
 from mastery.models.model import Rates, Skill
 from mastery.models.training_record import Evidence, Flag
 
@@ -64,8 +64,7 @@ def fit_by_em(responses: pd.DataFrame, q_matrix: QMatrix, method: Method) -> dic
         return _fit_skill(practice[name], practice.questions, fixed_for(name, method.fixed), method)
 
     largest_first = sorted(sizes, key=lambda name: -sizes[name])
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
-        fits = dict(zip(largest_first, threads.map(fit, largest_first), strict=True))
+    fits = dict(zip(largest_first, in_threads(fit, largest_first), strict=True))
     return {name: fits[name] for name in sizes}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mastery.batch.bkt.verdicts import check_verdicts
-from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
+from mastery.batch.q_matrix import GivenQMatrix, as_q_matrix
 from mastery.models.model import Model, Policy, Rates, Skill
 from mastery.schemas.errors import InputError, MasteryError
 from mastery.schemas.log_cells import numbers

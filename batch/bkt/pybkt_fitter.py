@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from mastery.batch.bkt.fit import Fit, Method, evidence_of, fit_by_em, within_bounds
 from mastery.batch.bkt.pybkt_exchange import THEIR_NAMES, pybkt_model, skills_of
-from mastery.batch.bkt.sequences import Practice, PracticeBySkill, QMatrix
+from mastery.batch.bkt.sequences import Practice, PracticeBySkill
 from mastery.batch.bkt.variant import fixed_for
 from mastery.batch.bkt.verdicts import verdict_fault
+from mastery.batch.q_matrix import QMatrix
 from mastery.schemas.errors import InputError
 
 # pyBKT reads a skill's name as a regular expression, so it never sees the real one.

@@ -1,17 +1,17 @@
 """One skill's responses, laid out for EM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mastery.batch.q_matrix import QMatrix
 from mastery.models.compiled import compiled
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 Ints = NDArray[np.int32]
-QMatrix = Mapping[str, Sequence[str]]
 
 
 class Practice(NamedTuple):

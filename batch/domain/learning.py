@@ -8,9 +8,10 @@ from msgspec import Struct, field
 
 from mastery.batch.domain.als import als
 from mastery.batch.domain.answers import Answers
-from mastery.batch.domain.matching import QMatrix, as_cells, from_cells, placed
+from mastery.batch.domain.matching import as_cells, from_cells
 from mastery.batch.domain.naming import distinct, name_skills, typical_questions
 from mastery.batch.domain.search import PLACING_ANSWERS_A_QUESTION, Search
+from mastery.batch.q_matrix import QMatrix, placed
 from mastery.schemas import limits
 from mastery.schemas.errors import InputError
 from mastery.schemas.mastery_event import GENERAL_SKILL

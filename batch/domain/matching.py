@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -10,9 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from mastery.batch.domain.answers import Cells
-from mastery.schemas.mastery_event import GENERAL_SKILL
-
-QMatrix = Mapping[str, Sequence[str]]
+from mastery.batch.q_matrix import QMatrix, placed
 
 
 class Matching(Struct, frozen=True):
@@ -96,8 +94,3 @@ def from_cells(
         question: tuple(names[skill] for skill in np.flatnonzero(row))
         for question, row in zip(questions, cells, strict=True)
     }
-
-
-def placed(skills: Sequence[str]) -> list[str]:
-    """A question's real skills. `(general)` only says that it has none yet."""
-    return [skill for skill in skills if skill != GENERAL_SKILL]

@@ -5,7 +5,8 @@ from itertools import count
 import numpy as np
 
 from mastery.batch.domain.answers import Answers, Cells
-from mastery.batch.domain.matching import QMatrix, from_cells, overlaps
+from mastery.batch.domain.matching import from_cells, overlaps
+from mastery.batch.q_matrix import QMatrix
 
 TYPICAL_QUESTIONS = 5
 # A name passes on when this share of the two skills' questions are in both. With less, a

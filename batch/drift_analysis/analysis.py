@@ -24,7 +24,7 @@ from mastery.batch.drift_analysis.question_changes import mix_shifts, question_c
 from mastery.batch.drift_analysis.skill_changes import skill_changes
 from mastery.batch.drift_analysis.verdict import verdict
 from mastery.batch.evaluation.folds import FOLDS
-from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
+from mastery.batch.q_matrix import GivenQMatrix, as_q_matrix
 from mastery.batch.training.courses import one_course
 from mastery.batch.training.policy import amended
 from mastery.batch.training.responses import usual_rule

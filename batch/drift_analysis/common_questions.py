@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from mastery.batch.domain.matching import QMatrix
 from mastery.batch.drift_analysis.cohorts import FEWEST_STUDENTS, Mask
+from mastery.batch.q_matrix import QMatrix
 
 # Chance alone keeps rare questions out of a small period. To drop those would cut holes in the
 # other periods' histories, so a question goes only if it is surely and nearly wholly absent.

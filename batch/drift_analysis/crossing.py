@@ -4,13 +4,11 @@ Each fold's students are forecast by every period's model of the other folds. So
 cell is a cross-validation, and the other cells of its column score the very same responses.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import numba
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
@@ -22,14 +20,13 @@ from mastery.batch.drift_analysis.cohorts import Mask, Study
 from mastery.batch.drift_analysis.estimates import Estimate, Floats, auc_of, log_loss_of, nothing
 from mastery.batch.evaluation.timeline import ONLY_BKT, PAPERS_GRID, Timeline
 from mastery.batch.forecast import with_forecast
+from mastery.batch.threads import in_threads
 from mastery.models.model import Model
 from mastery.models.replay import replay
 from mastery.schemas.drift_report import StudentModel
 
 FORECAST_ROWS = 100_000
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _BKT: dict[StudentModel, Variant] = {"bkt": Variant(), "bkt-forgetting": Variant(True)}
 _RULES: tuple[StudentModel, ...] = ("ema", "nccr")
@@ -112,7 +109,7 @@ def cross(
     aucs: dict[Place, Estimate] = {}
     log_losses: dict[Place, Estimate] = {}
     for sample in range(samples):
-        drawn = _each(partial(_Sample, study, sample, by_fold[0]), periods)
+        drawn = in_threads(partial(_Sample, study, sample, by_fold[0]), periods)
         forecasts: dict[Place, NDArray[np.float32]] = {}
         for fold, model in enumerate(by_fold):
             of_samples = f"Sample {sample + 1} of {samples}, fold" if samples > 1 else "Fold"
@@ -120,7 +117,9 @@ def cross(
             for place, held_out in _fold(drawn, fold, model, forecast and not sample, seed):
                 held = drawn[place.tested_on].held
                 forecasts.setdefault(place, np.empty(len(held), np.float32))[held] = held_out
-        for place, auc, log_loss in _each(partial(_scores, drawn, everyone), forecasts.items()):
+        for place, auc, log_loss in in_threads(
+            partial(_scores, drawn, everyone), forecasts.items()
+        ):
             weight = 1 if place.model == "forecast" else 1 / samples
             aucs[place] = aucs.get(place, nothing(everyone)).plus(auc, weight)
             log_losses[place] = log_losses.get(place, nothing(everyone)).plus(log_loss, weight)
@@ -133,18 +132,18 @@ def _fold(
     drawn: list[_Sample], fold: int, model: Model, forecast: bool, seed: int
 ) -> Iterator[tuple[Place, Floats]]:
     """Yield each cell's forecasts of one fold's students."""
-    _each(lambda each: each.hold(fold, model), drawn)
+    in_threads(lambda each: each.hold(fold, model), drawn)
 
     def by_bkt(task: tuple[StudentModel, int]) -> tuple[Model, list[Floats]]:
         fitted = drawn[task[1]].fit(model, _BKT[task[0]])
         return fitted, [each.bkt(fitted) for each in drawn]
 
     tasks = list(product(_BKT, range(len(drawn))))
-    bkt = dict(zip(tasks, _each(by_bkt, tasks), strict=True))
+    bkt = dict(zip(tasks, in_threads(by_bkt, tasks), strict=True))
     rows = {task: found for task, (_, found) in bkt.items()}
 
     # EMA and N-CCR have only λ and N to learn, which are chosen as `compare` chooses them.
-    grids = _each(lambda each: each.timeline.forecast(model.q_matrix, {}, each.held), drawn)
+    grids = in_threads(lambda each: each.timeline.forecast(model.q_matrix, {}, each.held), drawn)
     for name, (row, trained) in product(_RULES, enumerate(grids)):
         settings = PAPERS_GRID.columns()[name]
         best = settings[int(trained.training_error[settings].argmin())]
@@ -157,7 +156,7 @@ def _fold(
     if forecast:
         # Each fit sets this limit itself, and the first to end would lift it from the others.
         with threadpool_limits(1):
-            for row, found in enumerate(_each(by_forecast, range(len(drawn)))):
+            for row, found in enumerate(in_threads(by_forecast, range(len(drawn)))):
                 rows["forecast", row] = found
     for (name, row), found in rows.items():
         yield from ((Place(name, row, column), each) for column, each in enumerate(found))
@@ -170,8 +169,3 @@ def _scores(
     tested = drawn[place.tested_on]
     scoring = tested.correct, chances.astype(np.float64), tested.student, everyone
     return place, auc_of(*scoring), log_loss_of(*scoring)
-
-
-def _each(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        return list(pool.map(work, tasks))

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 from scipy.special import fdtrc
 
 from mastery.batch.bkt import fit_skills
-from mastery.batch.bkt.sequences import Practice, PracticeBySkill, QMatrix
+from mastery.batch.bkt.sequences import Practice, PracticeBySkill
 from mastery.batch.drift_analysis.cohorts import FEWEST_STUDENTS
 from mastery.batch.drift_analysis.estimates import Floats
 from mastery.batch.drift_analysis.losses import rounded
+from mastery.batch.q_matrix import QMatrix
 from mastery.models.compiled import in_place
 from mastery.models.kernels.student_models import bkt_forecast, bkt_step, odds_of
 from mastery.schemas.drift_report import SkillDrift

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mastery.batch.domain.matching import QMatrix
 from mastery.batch.evaluation.results import Opportunity, Result
 from mastery.batch.evaluation.scores import calibration, score
+from mastery.batch.q_matrix import QMatrix
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 OPPORTUNITIES = 30

@@ -13,20 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.domain import learn_q_matrix
-from mastery.batch.domain.matching import QMatrix, placed
 from mastery.batch.evaluation.baselines import BASELINES, forecast_baselines
 from mastery.batch.evaluation.breakdown import Breakdown, rows_in_use
 from mastery.batch.evaluation.fold_run import Combination, Floats, Trial, chosen, run_fold
 from mastery.batch.evaluation.folds import FOLDS, student_folds
 from mastery.batch.evaluation.results import Comparison, Curve, Result
 from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
-from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
+from mastery.batch.q_matrix import GivenQMatrix, QMatrix, as_q_matrix, check_places_any, placed
 from mastery.batch.training.courses import of_students, one_course
 from mastery.batch.training.policy import amended
 from mastery.batch.training.responses import tagged_skills, usual_rule, with_medians
 from mastery.models.model import Model, Policy, Rule
-from mastery.schemas.decoding import shown
-from mastery.schemas.errors import InputError
 
 
 def compare(
@@ -104,11 +101,8 @@ def compare(
 def _expert(log: pd.DataFrame, whole: Timeline, given: GivenQMatrix | None) -> QMatrix:
     rows = {} if given is None else as_q_matrix(given)
     known = {name: rows[name] for name in whole.questions if placed(rows.get(name, ()))}
-    if rows and not known:
-        raise InputError(
-            f"the Q-matrix places none of the log's questions: it has {shown(next(iter(rows)))}, "
-            f"and the log has {shown(whole.questions[0])}"
-        )
+    if rows:
+        check_places_any(rows, whole.questions)
     return tagged_skills(log, whole.responses) | known
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from mastery.batch.domain.matching import placed
 from mastery.batch.evaluation.baselines import BASELINES, forecast_baselines
 from mastery.batch.evaluation.breakdown import Breakdown, rows_in_use
 from mastery.batch.evaluation.folds import FOLDS, student_folds
 from mastery.batch.evaluation.results import Curve, Evaluation, Result
 from mastery.batch.evaluation.timeline import PAPERS_GRID, Grid, Timeline
+from mastery.batch.q_matrix import placed
 from mastery.batch.training.courses import one_course
 from mastery.batch.training.responses import tagged_skills
 from mastery.models.model import Model

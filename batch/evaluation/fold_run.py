@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from mastery.batch.bkt import fit_skills
 from mastery.batch.domain.answers import Answers
 from mastery.batch.domain.learning import refine_expert
-from mastery.batch.domain.matching import QMatrix, from_cells, placed
+from mastery.batch.domain.matching import from_cells
 from mastery.batch.domain.naming import distinct
 from mastery.batch.domain.search import Method, Search
 from mastery.batch.domain.states import EXACT_SKILLS
 from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
+from mastery.batch.q_matrix import QMatrix, placed
 
 Floats = NDArray[np.float64]
 

@@ -5,13 +5,13 @@ import pandas as pd
 from mastery.batch.training.extent import beyond
 from mastery.models.model import Model
 
-# The record of untimed submissions takes one new one in seven for an old one.
-_TELLING_SHARE = 0.5
+# The record of untimed submissions takes up to half of new students for old ones.
+_TELLING_SHARE = 0.9
 _FEWEST_TO_TELL = 20
 
 
 def seems_trained_on(model: Model, log: pd.DataFrame) -> bool:
-    """Whether the log has the training log's very last time, or mostly its untimed submissions.
+    """Whether the log has the training log's very last time, or nearly only its untimed students.
 
     A model holds no student ids, so a part of its training log can pass unnoticed.
     """
@@ -21,5 +21,6 @@ def seems_trained_on(model: Model, log: pd.DataFrame) -> bool:
     submissions = log[log["type"].isna()]
     if extent.until and (submissions["timestamp"] == extent.until).any():
         return True
-    known = ~beyond(extent, submissions[submissions["timestamp"].isna()])
+    untimed = submissions[submissions["timestamp"].isna()]
+    known = ~untimed.assign(new=beyond(extent, untimed)).groupby("student")["new"].any()
     return len(known) >= _FEWEST_TO_TELL and bool(known.mean() > _TELLING_SHARE)

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 # N-CCR forecasts exactly 0 or 1, and one miss would otherwise make its log loss infinite.
 CERTAINTY = 1e-6
 BINS = 10
+# A smaller fall in log loss is a tie, however sure.
+LEAST_GAIN = 0.001
 
 
 class Scores(Struct, frozen=True):
@@ -69,6 +71,13 @@ def log_loss(correct: ArrayLike, forecast: ArrayLike) -> float:
     """The mean of `log_losses`."""
     losses = log_losses(correct, forecast)
     return float(losses.mean()) if len(losses) else math.nan
+
+
+def error_by_student(values: NDArray[np.float64], student: ArrayLike) -> float:
+    """The standard error of a mean over responses, of which one student's are not independent."""
+    _, codes = np.unique(student, return_inverse=True)
+    sums = np.bincount(codes, values - values.mean())
+    return math.sqrt(np.square(sums).sum() * len(sums) / max(len(sums) - 1, 1)) / len(values)
 
 
 def calibration(correct: ArrayLike, forecast: ArrayLike) -> list[CalibrationBin]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mastery.batch.domain.matching import QMatrix
+from mastery.batch.q_matrix import QMatrix
 from mastery.models.compiled import compiled, in_place
 from mastery.models.kernels.attempts import count_attempt
 from mastery.models.kernels.cells import clear

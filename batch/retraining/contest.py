@@ -1,19 +1,14 @@
 """A candidate against the live model, on new responses of students whom it was not fitted on."""
 
-import math
-
-import numpy as np
 import pandas as pd
 from msgspec import Struct
 from scipy.special import stdtrit
 
-from mastery.batch.evaluation.scores import Scores, log_losses, score
+from mastery.batch.evaluation.scores import LEAST_GAIN, Scores, error_by_student, log_losses, score
 from mastery.batch.retraining.census import is_new
 from mastery.models.model import Model
 from mastery.models.replay import replay
 
-# A new model recomputes every student, which a smaller gain in log loss is not worth.
-_LEAST_GAIN = 0.001
 _CONFIDENCE = 0.975
 
 
@@ -43,10 +38,8 @@ def contest(log: pd.DataFrame, live: Model, candidate: Model) -> Contest | None:
         return None
     right = responses["correct"]
     gains = log_losses(right, responses["live"]) - log_losses(right, responses["expected"])
-    # By student, since one student's responses are not independent.
-    spread = np.bincount(students, gains - gains.mean()).std(ddof=1)
-    error = spread * math.sqrt(len(names)) / len(gains)
-    needed = max(_LEAST_GAIN, float(stdtrit(len(names) - 1, _CONFIDENCE) * error))
+    error = error_by_student(gains, students)
+    needed = max(LEAST_GAIN, float(stdtrit(len(names) - 1, _CONFIDENCE) * error))
     return Contest(
         students=len(names),
         live=score(right, responses["live"]),

@@ -7,8 +7,8 @@ import pandas as pd
 from msgspec.structs import replace
 
 from mastery.batch.bkt.fit import Fit, Method, fit_by_em
-from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.bkt.variant import Variant
+from mastery.batch.q_matrix import QMatrix
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 Fitter = Callable[[pd.DataFrame, QMatrix, Method], dict[str, Fit]]

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from mastery.batch.bkt.fit import Fit, Method, fit_by_em
 from mastery.batch.bkt.pybkt_fitter import fit_by_pybkt
-from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.bkt.variant import PLAIN, VARIANTS, Fixed, Variant, check_fixed
 from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
 from mastery.batch.domain import Domain
 from mastery.batch.forecast import with_forecast
-from mastery.batch.given_q_matrix import GivenQMatrix, as_q_matrix
+from mastery.batch.q_matrix import GivenQMatrix, as_q_matrix, check_places_any
 from mastery.batch.training.courses import of_students, one_course
 from mastery.batch.training.extent import extent_of
 from mastery.batch.training.policy import amended
@@ -26,7 +25,6 @@ from mastery.batch.training.trial import Outcome, hold_trial
 from mastery.models.model import Model, Policy, Rule, Verdict
 from mastery.models.training_record import Change, Training
 from mastery.schemas.errors import InputError
-from mastery.schemas.log_columns import listed
 from mastery.schemas.submission import DEFAULT_COURSE
 
 MOST_RESTARTS = 100
@@ -84,7 +82,8 @@ def train(
 
     recipe.progress("Turning submissions into responses")
     material = recipe.prepare(log)
-    _check_overlap(expert, material)
+    if expert is not None:
+        check_places_any(expert, material.responses["question"].cat.categories.tolist())
     students = material.responses["student"].cat.categories.to_series()
     trial = hold_trial(log, students, recipe, variants)
     recipe.progress(f"Fitting BKT on all students: {trial.variant.name}")
@@ -113,15 +112,6 @@ def _check(restarts: int, fitter: str, seed: int, fixed: Fixed) -> None:
     if not 0 <= seed < 2**32:
         raise InputError(f"seed: expected 0 to {2**32 - 1}, got {seed}")
     check_fixed(fixed)
-
-
-def _check_overlap(expert: QMatrix | None, material: Material) -> None:
-    asked = material.responses["question"].cat.categories.tolist()
-    if expert is not None and expert.keys().isdisjoint(asked):
-        raise InputError(
-            f"the Q-matrix has none of the log's questions: it has {listed(list(expert)[:3])}, "
-            f"where the log has {listed(asked[:3])}"
-        )
 
 
 def _candidates(variant: Variant | str | None, fitter: str) -> tuple[Variant, ...]:

@@ -8,8 +8,8 @@ import pandas as pd
 from msgspec.structs import replace
 
 from mastery.batch.bkt.fit import Fit, Method
-from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.domain import LearnedDomain
+from mastery.batch.q_matrix import QMatrix
 from mastery.batch.training.parameters import Fitter, fit_parameters
 from mastery.batch.training.responses import responses_of, tagged_skills, with_medians
 from mastery.batch.training.source import Source

@@ -6,12 +6,12 @@ from typing import Self, cast
 
 import pandas as pd
 
-from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.domain import Domain, LearnedDomain, learn_q_matrix
+from mastery.batch.q_matrix import QMatrix
 from mastery.models.model import Model
 from mastery.schemas.errors import InputError
 
-_FROM_AN_EXPERT = ("expert", "als-expert", "tags")
+FROM_AN_EXPERT = ("expert", "als-expert", "tags")
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Source:
         if domain or expert is not None:
             name = domain or "expert"
         elif skills is not None:
-            name = "dina" if before in _FROM_AN_EXPERT else before
+            name = "dina" if before in FROM_AN_EXPERT else before
         else:
             name = before if rows else "tags" if tagged else "dina"
 
-        if name not in _FROM_AN_EXPERT:
+        if name not in FROM_AN_EXPERT:
             return cls(name, skills, expert or {}, rows)
         if not (expert or rows or tagged):
             raise InputError(f"the domain {name} needs a Q-matrix, or a log with a skills column")
@@ -55,7 +55,7 @@ class Source:
 
     def for_trial(self) -> Self:
         """A previous Q-matrix may have been learned from the very students who are held out."""
-        return self if self.name in _FROM_AN_EXPERT else replace(self, previous={})
+        return self if self.name in FROM_AN_EXPERT else replace(self, previous={})
 
     def learn(
         self, responses: pd.DataFrame, tags: QMatrix, seed: int, progress: Callable[[str], None]
@@ -64,7 +64,7 @@ class Source:
         domain = cast(Domain, "expert" if self.name == "tags" else self.name)
         tags = {**self.previous, **tags} if self.name == "tags" else tags
         # The students of a trial may happen to have no tagged submission.
-        if self.name in _FROM_AN_EXPERT and not (tags or self.expert):
+        if self.name in FROM_AN_EXPERT and not (tags or self.expert):
             return LearnedDomain(domain=domain, q_matrix={}, unplaced=[])
         return learn_q_matrix(
             responses,

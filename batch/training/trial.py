@@ -11,11 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.bkt.fit import Method, fit_by_em
-from mastery.batch.bkt.sequences import QMatrix
 from mastery.batch.bkt.variant import PLAIN, Variant
+from mastery.batch.evaluation.baselines import coin_tosses, majority, own_skills
 from mastery.batch.evaluation.folds import FOLDS, shuffled_students
-from mastery.batch.evaluation.scores import log_losses, score
+from mastery.batch.evaluation.scores import LEAST_GAIN, error_by_student, log_losses, score
 from mastery.batch.forecast import with_forecast
+from mastery.batch.q_matrix import QMatrix
 from mastery.batch.training.courses import of_students
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.models.model import Model
@@ -24,8 +25,6 @@ from mastery.models.training_record import Figures, HeldOut
 
 FEWEST_STUDENTS = 10
 _MOST_ROWS = 1_000_000
-# A gain in log loss is a tie unless it passes both of these.
-_LEAST_GAIN = 0.001
 _STANDARD_ERRORS = 2
 _DIGITS = 6
 
@@ -107,12 +106,9 @@ class _Judge:
         return log_losses(self.responses["correct"], forecasts)
 
     def clearly_better(self, one: Forecasts, other: Forecasts) -> bool:
-        """Compare by student, since one student's responses are not independent."""
         gains = self.losses(other) - self.losses(one)
-        by_student = np.bincount(self.responses["student"].cat.codes, gains - gains.mean())
-        variance = np.square(by_student).sum() * len(by_student) / max(len(by_student) - 1, 1)
-        error = math.sqrt(variance) / len(gains)
-        return bool(gains.mean() > max(_LEAST_GAIN, _STANDARD_ERRORS * error))
+        error = error_by_student(gains, self.responses["student"].cat.codes)
+        return bool(gains.mean() > max(LEAST_GAIN, _STANDARD_ERRORS * error))
 
     def figures(self, forecasts: Forecasts) -> Figures:
         scores = score(self.responses["correct"], forecasts)
@@ -133,15 +129,9 @@ def _baselines(material: Material, judge: _Judge, method: Method) -> dict[str, F
         model = msgspec.structs.replace(material.model, q_matrix=q_matrix)
         return judge.forecasts(with_skills(model, fit_by_em(responses, q_matrix, method)))
 
-    shares = responses.groupby("question", observed=True)["correct"].mean()
-    shares = shares.reindex(asked.categories).fillna(responses["correct"].mean())
-    tosses = np.random.default_rng(method.seed).integers(2, size=len(judge.responses))
     return {
         "single skill": bkt(dict.fromkeys(questions, ("all",)), method),
-        "a skill for each question": bkt(
-            {question: (f"{number}",) for number, question in enumerate(questions)},
-            replace(method, variant=PLAIN),
-        ),
-        "each question's majority": (shares.to_numpy() >= 0.5).astype(np.float64)[asked.codes],
-        "random": tosses.astype(np.float64),
+        "a skill for each question": bkt(own_skills(questions), replace(method, variant=PLAIN)),
+        "each question's majority": majority(responses, judge.responses["question"]),
+        "random": coin_tosses(len(judge.responses), np.random.default_rng(method.seed)),
     }
