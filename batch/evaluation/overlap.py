@@ -7,7 +7,7 @@ from mastery.models.model import Model
 
 # The record of untimed submissions takes up to half of new students for old ones.
 _TELLING_SHARE = 0.9
-_FEWEST_TO_TELL = 20
+_FEWEST_STUDENTS = 8
 
 
 def seems_trained_on(model: Model, log: pd.DataFrame) -> bool:
@@ -23,4 +23,4 @@ def seems_trained_on(model: Model, log: pd.DataFrame) -> bool:
         return True
     untimed = submissions[submissions["timestamp"].isna()]
     known = ~untimed.assign(new=beyond(extent, untimed)).groupby("student")["new"].any()
-    return len(known) >= _FEWEST_TO_TELL and bool(known.mean() > _TELLING_SHARE)
+    return len(known) >= _FEWEST_STUDENTS and bool(known.mean() > _TELLING_SHARE)
