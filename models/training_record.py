@@ -48,7 +48,7 @@ class Change(Struct, frozen=True):
 
 
 class Extent(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """How far the data went: its latest time, and a Bloom filter of submissions that had none."""
+    """How far the data went: its latest time, and rounded counts of submissions that had none."""
 
     until: datetime | None = None
     untimed: bytes = b""
