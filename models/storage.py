@@ -1,5 +1,6 @@
 """Owns one course's arrays, and grows them when a kernel runs out of room."""
 
+import mmap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,8 +22,9 @@ from mastery.models.kernels.layout import (
     State,
 )
 
-_GROWTH = 1.5
-_SLOTS_PER_RECORD = 1.4
+_GROWTH = 1.3
+_SLOTS_PER_RECORD = 1.3
+_OWN_PAGES_FROM_BYTES = 256 * 1024
 _MOST_SPARE_EVENTS = 16_384
 _SORT_LEVELS = 32
 _SLOTS_OF = {"rows": "row_slots", "cells": "cell_slots", "tallies": "tally_slots"}
@@ -129,13 +131,21 @@ class Storage:
         if used + spare <= len(old):
             return
         records = _resized(old, int((used + spare) * _GROWTH) + 16, used)
-        slots = np.zeros(int(len(records) * _SLOTS_PER_RECORD), np.int32)
+        slots = _zeros(int(len(records) * _SLOTS_PER_RECORD), np.dtype(np.int32))
         index.fill(slots, records, used)
         self.state = self.state._replace(**{name: records, _SLOTS_OF[name]: slots})
 
 
 def _resized(old: Array, length: int, used: int) -> Array:
-    records = np.zeros(length, old.dtype)
+    records = _zeros(length, old.dtype)
     # As bytes, since numpy copies records one field at a time.
     records[:used].view(np.uint8)[:] = old[:used].view(np.uint8)
     return records
+
+
+def _zeros(length: int, dtype: np.dtype[Any]) -> Array:
+    """Large arrays get pages of their own. On the heap, each outgrown one would leave a hole."""
+    size = length * dtype.itemsize
+    if size < _OWN_PAGES_FROM_BYTES:
+        return np.zeros(length, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)

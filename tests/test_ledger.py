@@ -102,7 +102,7 @@ def test_a_write_does_not_grow_with_the_students_past():
         records = partition.step([submission]).records[TOPICS.history, 0]
         sizes.append(sum(len(value) for _, value, _ in records))
     assert max(sizes[1000:]) < 1.5 * max(sizes[:50])
-    assert len({key for key, _, _ in partition.changelog}) == 2000 / 16 + 1
+    assert len({key for key, _, _ in partition.changelog}) == 2000 / 8 + 1
 
 
 def answer(**fields):

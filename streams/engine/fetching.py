@@ -19,7 +19,7 @@ from faust.types import TP, Message
 from mastery.streams.engine import unpacking
 
 _SESSION_SECONDS = 10
-_FETCH_BYTES = 512 * 1024
+_FETCH_BYTES = 256 * 1024
 _SECOND_LOOK_MS = 5
 
 unpacking.install()

@@ -16,7 +16,7 @@ from mastery.schemas import MasteryError
 FORMAT_VERSION = 1
 
 # A segment is written again each time it grows, so these bound the size of any write.
-SEGMENT_ENTRIES = 16
+SEGMENT_ENTRIES = 8
 SEGMENT_BYTES = 4096
 
 pack = msgspec.msgpack.Encoder().encode

@@ -40,8 +40,10 @@ class Snapshot:
 
     def add(self, records: Iterable[Any], only_student: str | None = None) -> None:
         """Take the next records."""
-        for record in records:
-            key, value = decode_key(record.key), record.value
+        # Until compaction, a segment is there once for each time that it grew.
+        latest = {record.key: record.value for record in records}
+        for packed, value in latest.items():
+            key = decode_key(packed)
             if isinstance(key, SegmentKey):
                 if value is None:
                     self._segments[key.course, key.student].pop(key.number, None)
