@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from mastery.schemas.log import input_rows
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection
 from mastery.streams.history.format import Progress
-from mastery.streams.history.snapshot import History
-from mastery.streams.reading import Reader, with_reader
+from mastery.streams.history.snapshot import History, Snapshot
+from mastery.streams.reading import Reader, reader_thread
 from mastery.streams.records import stamp
 from mastery.streams.stored import read_snapshot
 from mastery.streams.topics import partitions_of
@@ -31,24 +32,28 @@ def stored_log(
     With `unprocessed`, the valid input that no worker has reached follows, so that a deployment
     whose workers cannot start still moves whole.
     """
-    erasures, progress = Erasures(), {}
-    for partition in range(partitions_of(connection, connection.topics.history)):
-        snapshot = read_snapshot(connection, partition)
-        progress[partition] = snapshot.progress
-        erasures.courses |= snapshot.erasures.courses
-        erasures.students |= snapshot.erasures.students
-        for name, event_ids in snapshot.erasures.voided.items():
-            erasures.voided.setdefault(name, set()).update(event_ids)
-        histories = (h for h in snapshot.histories() if course in (None, h.key.course))
-        yield from history_rows(histories)
-    yield input_rows(_of_course(_erasure_events(erasures), course))
-    if unprocessed:
+    erasures, progress, history = Erasures(), {}, connection.topics.history
+    partitions = partitions_of(connection, history)
+    with reader_thread(connection) as run:
+        for partition in range(partitions):
+            snapshot: Snapshot = run(partial(read_snapshot, topic=history, partition=partition))
+            progress[partition] = snapshot.progress
+            erasures.courses |= snapshot.erasures.courses
+            erasures.students |= snapshot.erasures.students
+            for name, event_ids in snapshot.erasures.voided.items():
+                erasures.voided.setdefault(name, set()).update(event_ids)
+            histories = (h for h in snapshot.histories() if course in (None, h.key.course))
+            yield from history_rows(histories)
+        yield input_rows(_of_course(_erasure_events(erasures), course))
+        if not unprocessed:
+            return
         # Not `ensure_topics`: a backup is the way out of topics that have the wrong shape.
         with administer(connection, "look up the submissions") as admin:
             [topic] = admin.describe_topics([connection.topics.submissions])
         for partition in range(len(topic["partitions"])):
-            inputs = _unprocessed(connection, str(topic["topic_id"]), partition, progress)
-            yield input_rows(_of_course(_admitted(inputs, erasures), course))
+            place = (topic["name"], str(topic["topic_id"]), partition, progress.get(partition))
+            if inputs := run(partial(_unprocessed, *place)):
+                yield input_rows(_of_course(_admitted(inputs, erasures), course))
 
 
 def history_rows(histories: Iterable[History]) -> Iterator[pd.DataFrame]:
@@ -85,27 +90,21 @@ def _erasure_events(erasures: Erasures) -> Iterator[Input]:
             yield Erasure(type="erase", student_hash=digest, course=erased_from)
 
 
-def _unprocessed(
-    connection: Connection, topic_id: str, partition: int, progress: dict[int, Progress | None]
+async def _unprocessed(
+    topic: str, topic_id: str, partition: int, done: Progress | None, reader: Reader
 ) -> list[Input]:
-    async def read(reader: Reader) -> list[Input]:
-        topic, done = connection.topics.submissions, progress.get(partition)
-        start = max(done.on(topic_id) if done else 0, await reader.start_of(topic, partition))
-        inputs: list[Input] = []
-        async with reader.read(topic, partition, start) as batches:
-            async for records in batches:
-                for record in records:
-                    decoded = decode_record(record.value or b"", record.headers)
-                    for index, event in enumerate(
-                        decoded if isinstance(decoded, list) else [decoded]
-                    ):
-                        if isinstance(event, Submission) and event.event_id is None:
-                            event.event_id = stamp(topic_id, partition, record.offset, index)
-                        if not isinstance(event, Refusal):
-                            inputs.append(event)
-        return inputs
-
-    return with_reader(connection, read)
+    start = max(done.on(topic_id) if done else 0, await reader.start_of(topic, partition))
+    inputs: list[Input] = []
+    async with reader.read(topic, partition, start) as batches:
+        async for records in batches:
+            for record in records:
+                decoded = decode_record(record.value or b"", record.headers)
+                for index, event in enumerate(decoded if isinstance(decoded, list) else [decoded]):
+                    if isinstance(event, Submission) and event.event_id is None:
+                        event.event_id = stamp(topic_id, partition, record.offset, index)
+                    if not isinstance(event, Refusal):
+                        inputs.append(event)
+    return inputs
 
 
 def _admitted(inputs: list[Input], erasures: Erasures) -> Iterator[Input]:

@@ -2,9 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -15,6 +14,7 @@ from mastery.streams.connection import Connection
 from mastery.streams.engine import unpacking
 
 Result = TypeVar("Result")
+Use = Callable[["Reader"], Awaitable[Result]]
 
 # Longer than a crashed worker's transaction can stay open, holding back what follows it.
 _PATIENCE_SECONDS = 90
@@ -46,14 +46,15 @@ class Reader:
         end = await self.end_of(topic, partition) if end is None else end
         place = TopicPartition(topic, partition)
         async with self._turn:
-            self._records.assign([place])
-            self._records.seek(place, start)
             try:
                 yield self._batches(place, start, end)
             finally:
-                self._records.pause(place)
+                self._records.pause(*self._records.assignment())
 
     async def _batches(self, place: Any, position: int, end: int) -> AsyncIterator[list[Any]]:
+        if position < end:
+            self._records.assign([place])
+            self._records.seek(place, position)
         while position < end:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 records: list[Any] = []
@@ -69,28 +70,52 @@ async def reading(connection: Connection) -> AsyncIterator[Reader]:
     unpacking.install()
     settings = connection.aiokafka() | {"request_timeout_ms": 15_000, "auto_offset_reset": "none"}
     # Two, because a committed reader's idea of the end stops at the first open transaction.
-    records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=50)
-    try:
+    records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=20)
+    with _unreachable(connection):
         async with records, AIOKafkaConsumer(**settings) as ends:
             yield Reader(records, ends)
+
+
+@contextmanager
+def reader_thread(connection: Connection) -> Iterator[Callable[[Use[Any]], Any]]:
+    """Give a function that runs work on one reader and returns its result, for plain code.
+
+    The reader has a thread to itself, since a notebook's already has an event loop.
+    """
+    loop, opened = asyncio.new_event_loop(), AsyncExitStack()
+    # A daemon, so that Ctrl-C does not wait for it.
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+
+    def run(work: Awaitable[Result]) -> Result:
+        async def reported() -> Result:
+            with _unreachable(connection):
+                return await work
+
+        return asyncio.run_coroutine_threadsafe(reported(), loop).result()
+
+    try:
+        reader = run(opened.enter_async_context(reading(connection)))
+        yield lambda use: run(use(reader))
+    finally:
+        try:
+            run(opened.aclose())
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+
+def with_reader(connection: Connection, use: Use[Result]) -> Result:
+    """Run one piece of work on a reader, from plain code."""
+    with reader_thread(connection) as run:
+        result: Result = run(use)
+    return result
+
+
+@contextmanager
+def _unreachable(connection: Connection) -> Iterator[None]:
+    try:
+        yield
     except (KafkaError, TimeoutError) as error:
         raise UnreachableError(f"could not read from {connection.broker}: {error!r}") from error
-
-
-def with_reader(connection: Connection, use: Callable[[Reader], Awaitable[Result]]) -> Result:
-    """Use a reader from plain code, also in a notebook, whose thread has an event loop already."""
-    outcome: Future[Result] = Future()
-
-    async def opened() -> Result:
-        async with reading(connection) as reader:
-            return await use(reader)
-
-    def run() -> None:
-        try:
-            outcome.set_result(asyncio.run(opened()))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    # A daemon, so that Ctrl-C does not wait for it.
-    threading.Thread(target=run, daemon=True).start()
-    return outcome.result()

@@ -1,6 +1,7 @@
 """Reads what a deployment holds straight from Kafka, so no worker need be running."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -20,23 +21,23 @@ if TYPE_CHECKING:
     from mastery.models.tracker import Tracker
 
 
-def read_snapshot(connection: Connection, partition: int, student: str | None = None) -> Snapshot:
+async def read_snapshot(
+    reader: Reader, *, topic: str, partition: int, student: str | None = None
+) -> Snapshot:
     """Return a partition of the changelog: every history in it, or one student's."""
-
-    async def read(reader: Reader) -> Snapshot:
-        snapshot = Snapshot()
-        async with reader.read(connection.topics.history, partition) as batches:
-            async for records in batches:
-                snapshot.add(records, student)
-        return snapshot
-
-    return with_reader(connection, read)
+    snapshot = Snapshot()
+    async with reader.read(topic, partition) as batches:
+        async for records in batches:
+            snapshot.add(records, student)
+    return snapshot
 
 
 def snapshot_of_student(connection: Connection, student: str) -> Snapshot:
     """Return one student's histories, with the erasures of their partition."""
-    partition = placement(student) % partitions_of(connection, connection.topics.history)
-    return read_snapshot(connection, partition, student)
+    topic = connection.topics.history
+    partition = placement(student) % partitions_of(connection, topic)
+    read = partial(read_snapshot, topic=topic, partition=partition, student=student)
+    return with_reader(connection, read)
 
 
 def tracker_of_student(connection: Connection, student: str) -> "Tracker":
