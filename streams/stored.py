@@ -21,34 +21,32 @@ if TYPE_CHECKING:
     from mastery.models.tracker import Tracker
 
 
-async def read_snapshot(
-    reader: Reader, *, topic: str, partition: int, student: str | None = None
-) -> Snapshot:
-    """Return a partition of the changelog: every history in it, or one student's."""
+async def read_snapshot(reader: Reader, *, topic: str, partition: int) -> Snapshot:
+    """Return a partition of the changelog."""
     snapshot = Snapshot()
     async with reader.read(topic, partition) as batches:
         async for records in batches:
-            snapshot.add(records, student)
+            snapshot.add(records)
     return snapshot
 
 
 def snapshot_of_student(connection: Connection, student: str) -> Snapshot:
-    """Return one student's histories, with the erasures of their partition."""
+    """Return the partition of the changelog that holds a student."""
     topic = connection.topics.history
     partition = placement(student) % partitions_of(connection, topic)
-    read = partial(read_snapshot, topic=topic, partition=partition, student=student)
+    read = partial(read_snapshot, topic=topic, partition=partition)
     return with_reader(connection, read)
 
 
 def tracker_of_student(connection: Connection, student: str) -> "Tracker":
     """Return a tracker that holds one student, under each course's current model."""
-    return _tracker(connection, snapshot_of_student(connection, student).histories())
+    return _tracker(connection, snapshot_of_student(connection, student).histories(student))
 
 
 def student_record(connection: Connection, student: str) -> dict[str, object]:
     """Return all that is held on a student."""
     snapshot = snapshot_of_student(connection, student)
-    histories = list(snapshot.histories())
+    histories = list(snapshot.histories(student))
     tracker = _tracker(connection, histories)
     erased_from = snapshot.erasures.students.get(student_hash(student), set())
     return {

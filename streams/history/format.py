@@ -116,6 +116,8 @@ class Progress(Struct, array_like=True):
 
 Key = SegmentKey | ErasedStudentKey | ErasedCourseKey | VoidedKey | DecidedKey | ProgressKey
 
+# An array of four, and its tag.
+SEGMENT_KEY_START = b"\x94" + pack("segment")
 # The version, then MessagePack for [model, [entries]] up to the first entry, in fixed widths.
 _SEGMENT_HEAD = struct.Struct(">BBBIBH")
 _VERSION = bytes([FORMAT_VERSION])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from mastery.models.erasures import Erasures
 from mastery.streams.history.format import (
+    SEGMENT_KEY_START,
     Decided,
     DecidedKey,
     Entry,
@@ -36,20 +37,16 @@ class Snapshot:
         self.erasures = Erasures()
         self.decided: dict[DecidedKey, Decided] = {}
         self.progress: Progress | None = None
-        self._segments: defaultdict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
+        self._segments: dict[bytes, bytes | None] = {}
 
-    def add(self, records: Iterable[Any], only_student: str | None = None) -> None:
+    def add(self, records: Iterable[Any]) -> None:
         """Take the next records."""
-        # Until compaction, a segment is there once for each time that it grew.
-        latest = {record.key: record.value for record in records}
-        for packed, value in latest.items():
-            key = decode_key(packed)
-            if isinstance(key, SegmentKey):
-                if value is None:
-                    self._segments[key.course, key.student].pop(key.number, None)
-                elif only_student is None or only_student == key.student:
-                    self._segments[key.course, key.student][key.number] = value
-            elif isinstance(key, ErasedStudentKey):
+        # Until compaction a segment is there once for each time that it grew, so its key is
+        # decoded only when all have been read.
+        latest = {record.key or b"": record.value for record in records}
+        for packed in [packed for packed in latest if not packed.startswith(SEGMENT_KEY_START)]:
+            key, value = decode_key(packed), latest.pop(packed)
+            if isinstance(key, ErasedStudentKey):
                 self.erasures.students.pop(key.digest, None)
                 if value is not None:
                     self.erasures.students[key.digest] = decode_value(key, value)
@@ -64,13 +61,19 @@ class Snapshot:
                 self.decided[key] = decode_value(key, value or b"")
             else:
                 self.progress = None if value is None else decode_value(key, value)
+        self._segments.update(latest)
 
-    def histories(self) -> Iterator[History]:
+    def histories(self, only_student: str | None = None) -> Iterator[History]:
         """Decode each history in turn, by course and student, and let go of its bytes."""
-        for course, student in sorted(self._segments):
-            segments = self._segments.pop((course, student))
-            if not segments:
-                continue
+        by_student: defaultdict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
+        while self._segments:
+            packed, value = self._segments.popitem()
+            key: Any = decode_key(packed)
+            if value is not None and only_student in (None, key.student):
+                by_student[key.course, key.student][key.number] = value
+        self._segments = {}
+        for course, student in sorted(by_student):
+            segments = by_student.pop((course, student))
             key = SegmentKey(course, student, max(segments))
             if len(segments) != key.number + 1:
                 raise UnreadableStateError("a history lacks one of its segments")

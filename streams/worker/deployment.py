@@ -11,10 +11,6 @@ from mastery.streams.reading import Reader
 from mastery.streams.topics import Layout
 from mastery.streams.worker.metrics import Metrics
 
-# A partition's changelog is in memory twice while it recovers. With two, one is fetched while
-# the other is decoded.
-_RECOVERIES_AT_ONCE = 2
-
 
 @dataclass(frozen=True)
 class Deployment:
@@ -27,9 +23,8 @@ class Deployment:
     skip_lost_input: bool = False
     metrics: Metrics = field(default_factory=Metrics)
     catalogs: defaultdict[str, Catalog] = field(default_factory=lambda: defaultdict(Catalog))
-    recoveries: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(_RECOVERIES_AT_ONCE)
-    )
+    # One partition at a time, since its changelog is in memory twice while it recovers.
+    recovering: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def group(self) -> str:

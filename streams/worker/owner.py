@@ -130,7 +130,7 @@ class Owner:
 
     async def _recover(self) -> None:
         deployment, self.progressed_at = self._deployment, None
-        async with deployment.recoveries:
+        async with deployment.recovering:
             started = self.progressed_at = time.monotonic()
             self._snapshot = Snapshot()
             self._offset = await deployment.reader.start_of(*self._changelog)
