@@ -23,8 +23,9 @@ class Deployment:
     skip_lost_input: bool = False
     metrics: Metrics = field(default_factory=Metrics)
     catalogs: defaultdict[str, Catalog] = field(default_factory=lambda: defaultdict(Catalog))
-    # One partition at a time, since its changelog is in memory twice while it recovers.
-    recovering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # A partition's changelog is in memory twice while it recovers. With two at a time, one is
+    # fetched while the other is decoded.
+    recovering: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
 
     @property
     def group(self) -> str:

@@ -52,7 +52,7 @@ async def fetch_round(
             claimed.append(owner)
             await consumer.deliver(batch)
     await commits(claimed, _STRAGGLER_SECONDS)
-    if not (busy and claimed):
+    if not (busy and batches):
         await asyncio.sleep(_ROUND_SECONDS - (time.monotonic() - started))
 
 
