@@ -1,7 +1,8 @@
 """Q-matrix learning, fitting, evaluation, drift and simulation."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from mastery.schemas.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mastery.batch.drift_analysis import drift
@@ -13,16 +14,11 @@ if TYPE_CHECKING:
 __all__ = ["compare", "drift", "evaluate", "simulate", "train"]
 
 # Each loads on first use, so that simulating a log does not import the training stack.
-_MODULES = {
-    "compare": "evaluation.comparing",
-    "drift": "drift_analysis",
-    "evaluate": "evaluation.evaluating",
-    "simulate": "simulation",
-    "train": "training",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    compare="evaluation.comparing",
+    drift="drift_analysis",
+    evaluate="evaluation.evaluating",
+    simulate="simulation",
+    train="training",
+)

@@ -35,7 +35,9 @@ def stream(connection: Connection, records: list[rig.Record], rate: int) -> None
     """Send one submission to a record at a steady rate."""
 
     async def send() -> None:
-        async with AIOKafkaProducer(**connection.aiokafka(), max_batch_size=65_536) as producer:
+        async with AIOKafkaProducer(
+            **connection.client_settings(), max_batch_size=65_536
+        ) as producer:
             started, step = time.monotonic(), max(rate // SENDS_A_SECOND, 1)
             for start in range(0, len(records), step):
                 await asyncio.sleep(started + start / rate - time.monotonic())

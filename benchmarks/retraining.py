@@ -54,7 +54,7 @@ def store(connection: Connection, partitions: int, folder: Path) -> None:
     """Run a worker until it has committed every submission."""
     options = ["--broker", connection.broker, "--port", str(free_port())]
     worker = TetheredProcess([*MASTERY, "worker", *options], folder / "worker.log")
-    settings, group = connection.kafka_python(), f"{connection.prefix}.workers"
+    settings, group = connection.client_settings(), f"{connection.prefix}.workers"
     with KafkaAdminClient(**settings) as admin, KafkaConsumer(**settings) as consumer:
         topic = connection.topics.submissions
         ends = consumer.end_offsets([TopicPartition(topic, n) for n in range(partitions)])

@@ -64,5 +64,7 @@ def export(
         print_json({"log": str(out), **counts, "models": list(map(str, written))})
         return
     totals = f"{counts['submissions']:,} submissions and {counts['erasures']:,} erasures"
+    # Said, because the course may have come from the environment.
+    totals += "" if course is None else f" of the course {course!r} alone"
     for line in (f"Wrote {totals} to {out}", *(f"Wrote a model to {path}" for path in written)):
         results.print(printable(line), soft_wrap=True)

@@ -1,19 +1,14 @@
 """Student models, the model file and the tracker."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mastery.models.model import Model, Policy, Skill
+from mastery.schemas.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mastery.models.tracker import Tracker
 
 __all__ = ["Model", "Policy", "Skill", "Tracker"]
 
-
-def __getattr__(name: str) -> Any:
-    # Reading or publishing a model file should not wait for numba.
-    if name == "Tracker":
-        from mastery.models.tracker import Tracker
-
-        return Tracker
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# Reading or publishing a model file should not wait for numba.
+__getattr__ = lazy_names(__name__, Tracker="tracker")

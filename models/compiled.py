@@ -12,6 +12,9 @@ from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# The files whose constants are compiled into the kernels.
+_CONSTANTS = ("forecast.py", "model.py", "../schemas/limits.py", "../schemas/mastery_event.py")
+
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile a function on its first call. It releases the GIL, so threads can share the work."""
@@ -49,6 +52,7 @@ def _digest(folder: Path) -> str:
     """Hash the kernels in a folder, with the student models' that any of them may call."""
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
     kernels = [source for source in sources if __name__.encode() in source]
-    shared = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("kernels/*.py"))]
-    shared.append(Path(__file__).with_name("forecast.py").read_bytes())
+    models = Path(__file__).parent
+    constants = [models / name for name in _CONSTANTS]
+    shared = [path.read_bytes() for path in sorted(models.glob("kernels/*.py")) + constants]
     return hashlib.sha256(b"".join(kernels + shared)).hexdigest()[:16]

@@ -2,7 +2,6 @@
 
 import math
 import struct
-import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Protocol, get_args
@@ -15,13 +14,12 @@ from mastery.models.kernels.layout import EVENT, INPUT, NONE, UNTIMED, Array
 from mastery.models.model import Model
 from mastery.models.storage import Storage
 from mastery.schemas import Deleted, MasteryEvent, limits
+from mastery.schemas.clock import allowed_times
 from mastery.schemas.mastery_event import Cause, Change, Update
 
 _pack_input = struct.Struct("=qddddiiiib??5x").pack
 _NO_INPUTS = np.zeros(0, INPUT)
 _UNBOUND = tracking.Bounds(-math.inf, math.inf, math.inf)
-_EARLIEST = limits.EARLIEST_TIME.timestamp()
-_SECONDS_AHEAD = limits.TIME_AHEAD.total_seconds()
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
 _CHANGES: tuple[Change | None, ...] = (None, *get_args(Change))
 _CORRECT = (False, True, None)
@@ -198,5 +196,6 @@ class Course:
 
 
 def _bounds() -> tracking.Bounds:
-    latest = time.time() + _SECONDS_AHEAD
-    return tracking.Bounds(_EARLIEST, latest, float(limits.HISTORY_OF_A_STUDENT))
+    earliest, latest = allowed_times()
+    most_rows = float(limits.HISTORY_OF_A_STUDENT)
+    return tracking.Bounds(earliest.timestamp(), latest.timestamp(), most_rows)

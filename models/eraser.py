@@ -4,7 +4,7 @@ from mastery.models.course import Course
 from mastery.models.erasures import Erasures
 from mastery.models.journal import Journal
 from mastery.schemas import CourseErasure, Erasure
-from mastery.schemas.erasure import student_hash
+from mastery.schemas.erasure import is_restoration, student_hash
 from mastery.schemas.mastery_event import Update
 
 
@@ -21,9 +21,9 @@ class Eraser:
         """Note the event in `erasures`, remove what it covers, and return the tombstones."""
         if isinstance(event, CourseErasure):
             self._journal.course_erased(event.course, erasures.apply_to_course(event))
-            return self._erase_course(event.course) if event.type == "erase_course" else []
+            return [] if is_restoration(event) else self._erase_course(event.course)
         self._journal.student_erased(event.digest, erasures.apply(event))
-        return self._erase_student(event) if event.type == "erase" else []
+        return [] if is_restoration(event) else self._erase_student(event)
 
     def _erase_student(self, erasure: Erasure) -> list[Update]:
         student = erasure.student or self._student_with_hash(erasure.digest)

@@ -1,7 +1,7 @@
 """Who and what has been erased. A student is known here by a hash alone."""
 
 from mastery.schemas import CourseErasure, Erasure, InputError
-from mastery.schemas.erasure import student_hash
+from mastery.schemas.erasure import is_restoration, student_hash
 
 
 class Erasures:
@@ -24,14 +24,14 @@ class Erasures:
     def apply_to_course(self, erasure: CourseErasure) -> bool:
         """Note a course's erasure or lift it, and return whether the course is now erased."""
         self.courses.discard(erasure.course)
-        if erasure.type == "erase_course":
+        if not is_restoration(erasure):
             self.courses.add(erasure.course)
         return erasure.course in self.courses
 
     def apply(self, erasure: Erasure) -> set[str | None]:
         """Note an erasure or lift one, and return the courses that the student is erased from."""
         erased_from = set(self.students.get(erasure.digest, ()))
-        if erasure.type == "erase":
+        if not is_restoration(erasure):
             erased_from.add(erasure.course)
         elif erasure.course is None:
             erased_from.clear()

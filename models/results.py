@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mastery.models.kernels import layout
-from mastery.schemas import limits
+from mastery.schemas import clock, limits
 from mastery.schemas.mastery_event import Update
 
 RESULTS = ("applied", "ungraded", "duplicate", "erased", "rejected")
 
-_HOURS_AHEAD = limits.TIME_AHEAD.total_seconds() / 3600
 _REASONS = {
     layout.CONFLICT: "event_id: conflict: this id and revision came before with another question "
     "or outcome. A correction needs a higher revision",
     layout.HISTORY_FULL: f"student: already has {limits.HISTORY_OF_A_STUDENT:,} submissions in "
     "this course, which is the limit",
-    layout.TOO_EARLY: f"timestamp: before {limits.EARLIEST_TIME.year}; leave out an unknown time",
-    layout.TOO_FAR_AHEAD: f"timestamp: more than {_HOURS_AHEAD:.0f} hours in the future; "
-    "is the sender's clock wrong?",
+    layout.TOO_EARLY: clock.TOO_EARLY,
+    layout.TOO_FAR_AHEAD: clock.TOO_FAR_AHEAD,
 }
 
 

@@ -1,6 +1,5 @@
 """The tracker: mastery as a function of each student's submissions and the current model."""
 
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,7 +21,7 @@ from mastery.models.results import Applied
 from mastery.schemas import CourseErasure, Erasure, InputError, MasteryEvent, Submission, limits
 from mastery.schemas.decoding import Input, validated
 from mastery.schemas.mastery_event import Update
-from mastery.schemas.submission import DEFAULT_COURSE
+from mastery.schemas.submission import DEFAULT_COURSE, new_event_id
 from mastery.schemas.voiding import Voiding, void_of
 
 if TYPE_CHECKING:
@@ -147,7 +146,7 @@ class Tracker:
         for position, event in enumerate(events):
             if isinstance(event, Submission):
                 if event.event_id is None:
-                    event.event_id = secrets.token_hex(8)
+                    event.event_id = new_event_id()
                 if event.course in runs:
                     runs[event.course].append(position)
                 else:

@@ -3,12 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from mastery.schemas import limits
-from mastery.schemas.erasure import CourseErasure, Erasure
+from mastery.schemas.envelopes import CloudEvent, is_framed, unframed
+from mastery.schemas.erasure import (
+    CourseErasure,
+    CourseErasureType,
+    Erasure,
+    ErasureType,
+    is_restoration,
+)
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import Submission, as_text
 from mastery.schemas.voiding import Voiding
@@ -18,10 +25,8 @@ Input = Submission | Erasure | CourseErasure | Voiding
 _TYPES: dict[str | None, type[Input]] = {
     None: Submission,
     "submission": Submission,
-    "erase": Erasure,
-    "restore": Erasure,
-    "erase_course": CourseErasure,
-    "restore_course": CourseErasure,
+    **dict.fromkeys(get_args(ErasureType), Erasure),
+    **dict.fromkeys(get_args(CourseErasureType), CourseErasure),
     "void": Voiding,
 }
 _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
@@ -29,8 +34,6 @@ _AT_FIELD = re.compile(r"(?P<problem>.*) - at `\$\.(?P<field>\w+).*`", re.DOTALL
 _MISSING_FIELD = re.compile(r"Object missing required field `(?P<field>\w+)`")
 _SHOWN_CHARACTERS = 60
 _IDS = ("student", "question", "course", "event_id", "group", "assignment", "period")
-# Confluent's serializers put a schema's id, or its GUID, before the JSON.
-_FRAMING_BYTES = {b"\x00": 5, b"\x01": 17}
 
 _decode_submission = msgspec.json.Decoder(Submission).decode
 _decode_submissions = msgspec.json.Decoder(list[Submission]).decode
@@ -53,8 +56,8 @@ Decoded = Input | Refusal | list[Input | Refusal]
 
 def decode_record(value: bytes, headers: Sequence[tuple[str, bytes | None]] = ()) -> Decoded:
     """Decode one record. An array gives a list, with each element in its place."""
-    if headers:
-        return _with_headers(decode_record(value), dict(headers), value)
+    if headers and (envelope := CloudEvent.in_headers(dict(headers))):
+        return _decode_binary(value, envelope)
     if len(value) <= limits.SUBMISSION_BYTES:
         try:
             if value[:1] == b"[":
@@ -62,7 +65,7 @@ def decode_record(value: bytes, headers: Sequence[tuple[str, bytes | None]] = ()
             return _decode_submission(value)
         except _UNREADABLE:
             pass
-    if value[:1] in _FRAMING_BYTES:
+    if is_framed(value):
         return _decode_framed(value)
     value = value.removeprefix(b"\xef\xbb\xbf")
     if value.lstrip()[:1] != b"[":
@@ -102,11 +105,6 @@ def validated(event: Input | Mapping[str, Any]) -> Input:
         raise InputError(_reason(str(error), fields)) from None
 
 
-def unframed(value: bytes) -> bytes:
-    """Return a record's JSON, without Confluent's framing."""
-    return value[_FRAMING_BYTES.get(value[:1], 0) :]
-
-
 def _decode_framed(value: bytes) -> Decoded:
     payload = unframed(value)
     if payload.lstrip()[:1] not in (b"{", b"["):
@@ -115,25 +113,25 @@ def _decode_framed(value: bytes) -> Decoded:
     return decoded._replace(original=value) if isinstance(decoded, Refusal) else decoded
 
 
-def _with_headers(decoded: Decoded, headers: dict[str, bytes | None], value: bytes) -> Decoded:
-    """Apply a binary CloudEvent's id and time. In an array, each element's id gets its place."""
-    if not (given := headers.get("ce_id")):
-        return decoded
-    name, time = given.decode(errors="backslashreplace"), headers.get("ce_time")
-    moment = time.decode(errors="replace") if time else None
+def _decode_binary(value: bytes, envelope: CloudEvent) -> Decoded:
+    """In an array under one CloudEvent, each element's id gets its place."""
+    decoded = decode_record(value)
     if not isinstance(decoded, list):
-        return _enveloped(decoded, name, moment, value)
-    return [_enveloped(each, f"{name}#{at}", moment, None) for at, each in enumerate(decoded)]
+        return _enveloped(decoded, envelope, value)
+    return [
+        _enveloped(each, envelope._replace(event_id=f"{envelope.event_id}#{at}"), None)
+        for at, each in enumerate(decoded)
+    ]
 
 
 def _enveloped(
-    event: Input | Refusal, event_id: Any, time: Any, original: bytes | None
+    event: Input | Refusal, envelope: CloudEvent, original: bytes | None
 ) -> Input | Refusal:
     """Give a submission its CloudEvent's id and time, where it has none of its own."""
     if not isinstance(event, Submission) or event.void or event.revision:
         return event
     fields = msgspec.structs.asdict(event)
-    fields |= {"event_id": event.event_id or event_id, "timestamp": event.timestamp or time}
+    fields |= {name: fields[name] or lent for name, lent in envelope._asdict().items()}
     try:
         return validated(fields)
     except InputError as error:
@@ -165,7 +163,7 @@ def _decode_element(value: bytes) -> Input | Refusal:
         largest = max(fields, key=lambda field: len(str(fields[field])))
         size = f"{len(value):,} bytes, over the limit of {limits.SUBMISSION_BYTES:,}"
         return Refusal(f"{shown(largest)[1:-1]}: makes the submission {size}", value)
-    return _enveloped(event, envelope.get("id"), envelope.get("time"), value) if envelope else event
+    return _enveloped(event, CloudEvent.of(envelope), value) if envelope else event
 
 
 def _known_fields(fields: dict[str, Any]) -> dict[str, Any]:
@@ -187,7 +185,9 @@ def _type_of(fields: Mapping[str, Any]) -> type[Input]:
 def _withdraws(event: Input | Refusal) -> bool:
     if isinstance(event, Submission):
         return event.void
-    return not isinstance(event, Refusal) and not event.type.startswith("restore")
+    if isinstance(event, Erasure | CourseErasure):
+        return not is_restoration(event)
+    return isinstance(event, Voiding)
 
 
 def _reason(message: str, fields: Mapping[str, Any]) -> str:

@@ -15,13 +15,17 @@ if TYPE_CHECKING:
 else:
     AnyId = Annotated[str, Meta(min_length=1)] | int
 
+# A backup says `erased`, which is no new decision: see `is_from_a_backup`.
+ErasureType = Literal["erase", "restore", "erased"]
+CourseErasureType = Literal["erase_course", "restore_course", "erased_course"]
+
 _PLACEMENT_DIGITS = 8
 
 
 class Erasure(Struct, kw_only=True, omit_defaults=True):
     """Erases a student, from one course if it names one, or lets them back in."""
 
-    type: Literal["erase", "restore"]
+    type: ErasureType
     student: AnyId | None = None
     student_hash: Annotated[str, Meta(pattern=r"^[0-9a-f]{72}$")] | None = None
     course: Id | None = None
@@ -49,11 +53,21 @@ class CourseErasure(Struct, kw_only=True):
     """Erases a whole course, or lets its submissions back in."""
 
     # A type of its own, so that an erasure that lost its student cannot take a course with it.
-    type: Literal["erase_course", "restore_course"]
+    type: CourseErasureType
     course: Id
 
     def __post_init__(self) -> None:
         self.course = as_text(self.course, "course")
+
+
+def is_restoration(event: Erasure | CourseErasure) -> bool:
+    """Whether the event lifts an erasure. Any other erases."""
+    return event.type in ("restore", "restore_course")
+
+
+def is_from_a_backup(event: Erasure | CourseErasure) -> bool:
+    """Whether the event only records an old erasure, which must not undo a later restoration."""
+    return event.type in ("erased", "erased_course")
 
 
 def student_hash(student: str) -> str:

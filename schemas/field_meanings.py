@@ -33,13 +33,15 @@ MEANINGS: dict[type, dict[str, str]] = {
         "type": "May be left out on a submission.",
     },
     Erasure: {
-        "type": "erase removes the student and drops their later submissions, until restore.",
+        "type": "erase removes the student and drops their later submissions, until restore. "
+        "A backup says erased, which is ignored where the student has been restored.",
         "student": "The student's id.",
         "student_hash": "Stands for the id in a backup, which no longer has it.",
         "course": "Limits the event to one course. Without it, all courses are meant.",
     },
     CourseErasure: {
-        "type": "erase_course removes the course and drops its submissions, until restore_course.",
+        "type": "erase_course removes the course and drops its submissions, until restore_course. "
+        "A backup says erased_course, which is ignored where the course has been restored.",
         "course": "The course.",
     },
     Voiding: {

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mastery.schemas import limits, log_cells
+from mastery.schemas import log_cells
+from mastery.schemas.clock import allowed_times
+from mastery.schemas.erasure import CourseErasureType, ErasureType
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_cells import Cells
 from mastery.schemas.log_columns import COLUMNS, OUTCOMES, find, listed, match, plain
@@ -20,8 +21,8 @@ Fields = dict[str, Cells]
 
 NO_OUTCOME = "no outcome: give correct, score, or tests_passed and tests_total"
 NO_TOTAL = "missing, though tests_passed is given"
-_STUDENT_ERASURES = ("erase", "restore")
-_COURSE_ERASURES = ("erase_course", "restore_course")
+_STUDENT_ERASURES = get_args(ErasureType)
+_COURSE_ERASURES = get_args(CourseErasureType)
 _TYPES = (*_STUDENT_ERASURES, *_COURSE_ERASURES, "void")
 _KEPT_IN_ERASURES = ("type", "course", "student", "student_hash")
 
@@ -114,9 +115,9 @@ def checked_rows(fields: Fields, spelling: Spelling, faults: Faults) -> pd.DataF
 def check_clocks(rows: pd.DataFrame, cells: Cells, faults: Faults) -> None:
     """Refuse the times that a worker would refuse, before anything is sent."""
     moments, answers = rows["timestamp"], ~rows["void"]
-    faults.add(cells, answers & (moments < limits.EARLIEST_TIME), "a time since 1970")
-    ahead = moments > datetime.now(UTC) + limits.TIME_AHEAD
-    faults.add(cells, answers & ahead, "a time that is not in the future")
+    earliest, latest = allowed_times()
+    faults.add(cells, answers & (moments < earliest), f"a time since {earliest.year}")
+    faults.add(cells, answers & (moments > latest), "a time that is not in the future")
 
 
 def _blank(name: str, rows: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from mastery.schemas.decoding import unframed
+from mastery.schemas.envelopes import unframed
 from mastery.schemas.submission import DEFAULT_COURSE, as_text
 
 # Even spelled in base64 or with JSON's escapes, this many bytes fit the rejected topic.

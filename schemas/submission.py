@@ -1,5 +1,6 @@
 """A submission: one attempt by one student at one question."""
 
+import secrets
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -100,6 +101,11 @@ class Submission(Struct, kw_only=True, omit_defaults=True, gc=False):
             self.correct = None
         if self.score is _ABSENT:
             self.score = None
+
+
+def new_event_id() -> str:
+    """Make up the id of a submission that has none."""
+    return secrets.token_hex(16)
 
 
 def as_text(value: Any, field: str) -> str:

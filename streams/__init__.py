@@ -1,7 +1,8 @@
 """Kafka: the clients that send submissions and read mastery, and the worker between them."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from mastery.schemas.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mastery.streams.connection import Connection
@@ -12,15 +13,6 @@ if TYPE_CHECKING:
 __all__ = ["Connection", "Consumer", "Producer", "SendError"]
 
 # Loaded on first use, so that importing one part of this package does not import the others.
-_MODULES = {
-    "Connection": "connection",
-    "Consumer": "consumer",
-    "Producer": "producer",
-    "SendError": "outbox",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__, Connection="connection", Consumer="consumer", Producer="producer", SendError="outbox"
+)

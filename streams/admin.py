@@ -26,7 +26,7 @@ def reach(connection: Connection) -> None:
     The clients themselves would retry for half a minute, and then report only a time-out.
     """
     network = NetworkSelector()
-    connections = KafkaConnectionManager(network, **connection.kafka_python())
+    connections = KafkaConnectionManager(network, **connection.client_settings())
 
     async def attempt() -> list[MasteryError]:
         failures = []
@@ -73,7 +73,7 @@ def reporting(connection: Connection, doing: str) -> Iterator[None]:
 def administer(connection: Connection, doing: str) -> Iterator[Any]:
     """Yield a connected `KafkaAdminClient`."""
     reach(connection)
-    with reporting(connection, doing), KafkaAdminClient(**connection.kafka_python()) as admin:
+    with reporting(connection, doing), KafkaAdminClient(**connection.client_settings()) as admin:
         yield admin
 
 

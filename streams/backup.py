@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mastery.models.erasures import Erasures
-from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding, limits
-from mastery.schemas.decoding import Input, Refusal, decode_record
+from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding
+from mastery.schemas.clock import untimely
+from mastery.schemas.decoding import Input
 from mastery.schemas.log import input_rows
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection
 from mastery.streams.history.format import Progress
 from mastery.streams.history.snapshot import History, Snapshot
-from mastery.streams.reading import Reader, reader_thread
-from mastery.streams.records import stamp
+from mastery.streams.range_reader import RangeReader, reader_thread
+from mastery.streams.records import valid_inputs
 from mastery.streams.stored import read_snapshot
 from mastery.streams.topics import partitions_of
 
@@ -81,39 +81,32 @@ def _rows(histories: list[History]) -> pd.DataFrame:
 
 def _erasure_events(erasures: Erasures) -> Iterator[Input]:
     for course in sorted(erasures.courses):
-        yield CourseErasure(type="erase_course", course=course)
+        yield CourseErasure(type="erased_course", course=course)
     for course, event_ids in sorted(erasures.voided.items()):
         for event_id in sorted(event_ids):
             yield Voiding(type="void", course=course, event_id=event_id)
     for digest, courses in sorted(erasures.students.items()):
         for erased_from in sorted(courses, key=str):
-            yield Erasure(type="erase", student_hash=digest, course=erased_from)
+            yield Erasure(type="erased", student_hash=digest, course=erased_from)
 
 
 async def _unprocessed(
-    topic: str, topic_id: str, partition: int, done: Progress | None, reader: Reader
+    topic: str, topic_id: str, partition: int, done: Progress | None, reader: RangeReader
 ) -> list[Input]:
     start = max(done.on(topic_id) if done else 0, await reader.start_of(topic, partition))
     inputs: list[Input] = []
     async with reader.read(topic, partition, start) as batches:
         async for records in batches:
             for record in records:
-                decoded = decode_record(record.value or b"", record.headers)
-                for index, event in enumerate(decoded if isinstance(decoded, list) else [decoded]):
-                    if isinstance(event, Submission) and event.event_id is None:
-                        event.event_id = stamp(topic_id, partition, record.offset, index)
-                    if not isinstance(event, Refusal):
-                        inputs.append(event)
+                inputs += valid_inputs(record, topic_id, partition)
     return inputs
 
 
 def _admitted(inputs: list[Input], erasures: Erasures) -> Iterator[Input]:
     """Leave out what a worker would drop, or reject for its time."""
-    latest = datetime.now(UTC) + limits.TIME_AHEAD
     for event in inputs:
         if isinstance(event, Submission):
-            timely = limits.EARLIEST_TIME <= (event.timestamp or latest) <= latest
-            if timely and not erasures.covers(event.student, event.course):
+            if not untimely(event) and not erasures.covers(event.student, event.course):
                 yield event
         elif isinstance(event, Erasure):
             with suppress(InputError):

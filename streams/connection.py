@@ -111,8 +111,8 @@ class Connection:
         implied = self.sasl_username or self.tls_ca or self.tls_cert
         return bool(implied if self.tls is None else self.tls)
 
-    def kafka_python(self) -> dict[str, Any]:
-        """Return the keyword arguments for any of kafka-python's clients."""
+    def client_settings(self) -> dict[str, Any]:
+        """Return the keyword arguments for any client of kafka-python's or aiokafka's."""
         transport = "SSL" if self.encrypted else "PLAINTEXT"
         arguments: dict[str, Any] = {
             "bootstrap_servers": self.servers,
@@ -127,10 +127,6 @@ class Connection:
             for logger in _WIRE_LOGGERS:
                 logging.getLogger(logger).setLevel(logging.INFO)
         return arguments
-
-    def aiokafka(self) -> dict[str, Any]:
-        """Return the keyword arguments for any of aiokafka's clients, which spell them alike."""
-        return self.kafka_python()
 
     def _tls_context(self) -> ssl.SSLContext:
         try:

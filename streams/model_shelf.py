@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mastery.models.model import Model
 from mastery.schemas import InputError
 from mastery.streams.model_log import ModelLog, Published, model_file
-from mastery.streams.reading import Reader
+from mastery.streams.range_reader import RangeReader
 
 _ABANDONED_AFTER_SECONDS = 30
 
@@ -22,7 +22,7 @@ class Current(NamedTuple):
 class ModelShelf:
     """The published models. Earlier versions are read again when they are asked for."""
 
-    def __init__(self, reader: Reader, topic: str) -> None:
+    def __init__(self, reader: RangeReader, topic: str) -> None:
         self.log = ModelLog()
         self.current: dict[str, Current] = {}
         # Goes up whenever `current` changes.

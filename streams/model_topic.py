@@ -14,7 +14,7 @@ from mastery.streams.admin import reporting
 from mastery.streams.connection import Connection, as_connection
 from mastery.streams.model_log import ModelLog, Published, model_records
 from mastery.streams.model_shelf import Current, ModelShelf
-from mastery.streams.reading import with_reader
+from mastery.streams.range_reader import with_reader
 from mastery.streams.records import Outgoing
 from mastery.streams.retraining_log import status_record
 from mastery.streams.topics import partitions_of
@@ -103,7 +103,7 @@ def _append(connection: Connection, outgoing: Iterable[Outgoing]) -> int:
     """Write records to the models topic, and return the offset of the last."""
     topic, records, last = connection.topics.models, list(outgoing), -1
     partitions_of(connection, topic)
-    settings = connection.kafka_python() | {"acks": "all", "enable_idempotence": True}
+    settings = connection.client_settings() | {"acks": "all", "enable_idempotence": True}
     with reporting(connection, f"write to {topic}"), closing(KafkaProducer(**settings)) as producer:
         for key, value, headers in records:
             last = producer.send(topic, value, key, headers, partition=0).get().offset

@@ -45,7 +45,7 @@ class Outbox:
         timeout_ms = int(timeout * 1000)
         with reporting(connection, f"send to {topic}"):
             self._producer = KafkaProducer(
-                **connection.kafka_python(),
+                **connection.client_settings(),
                 enable_idempotence=True,
                 acks="all",
                 allow_auto_create_topics=False,

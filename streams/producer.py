@@ -1,7 +1,6 @@
 """Sending submissions and erasures to the workers."""
 
 import atexit
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby, islice
@@ -12,16 +11,15 @@ import msgspec
 from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding
 from mastery.schemas.decoding import Input, validated
 from mastery.schemas.placement import placement
+from mastery.schemas.submission import new_event_id
 from mastery.streams.connection import Connection, as_connection
 from mastery.streams.outbox import Outbox
 from mastery.streams.packing import pack
+from mastery.streams.records import PLACED_HEADER
 from mastery.streams.topics import partitions_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Says that a course's erasure is on every partition already. Without it, a worker spreads it.
-PLACED_HEADER = ("mastery-placed", b"1")
 
 # How many rows of a log are grouped by student at a time.
 _WINDOW_ROWS = 50_000
@@ -55,7 +53,7 @@ class Producer:
         """Check and queue one event, and return it as sent: a submission has its `event_id`."""
         checked = validated(event)
         if isinstance(checked, Submission) and checked.event_id is None:
-            checked.event_id = secrets.token_hex(16)
+            checked.event_id = new_event_id()
         self._put(checked)
         return checked
 

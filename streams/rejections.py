@@ -9,7 +9,7 @@ from mastery.schemas import MasteryError, Submission
 from mastery.schemas.decoding import Input, Refusal, decode_record
 from mastery.schemas.rejection import Rejection
 from mastery.streams.connection import Connection
-from mastery.streams.reader import TopicReader
+from mastery.streams.topic_reader import TopicReader
 from mastery.streams.topics import partitions_of
 
 _decode = msgspec.json.Decoder(Rejection).decode

@@ -13,7 +13,7 @@ from mastery.streams.connection import Connection
 from mastery.streams.history.format import SegmentKey, decode_key
 from mastery.streams.history.snapshot import History, Snapshot
 from mastery.streams.model_topic import current_models
-from mastery.streams.reading import Reader, with_reader
+from mastery.streams.range_reader import RangeReader, with_reader
 from mastery.streams.rejections import stored_rejections
 from mastery.streams.topics import partitions_of
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mastery.models.tracker import Tracker
 
 
-async def read_snapshot(reader: Reader, *, topic: str, partition: int) -> Snapshot:
+async def read_snapshot(reader: RangeReader, *, topic: str, partition: int) -> Snapshot:
     """Return a partition of the changelog."""
     snapshot = Snapshot()
     async with reader.read(topic, partition) as batches:
@@ -88,7 +88,7 @@ def has_submissions(connection: Connection, course: str) -> bool:
     topic = connection.topics.history
     partitions = partitions_of(connection, topic)
 
-    async def look(reader: Reader) -> bool:
+    async def look(reader: RangeReader) -> bool:
         for partition in range(partitions):
             async with reader.read(topic, partition) as batches:
                 async for records in batches:

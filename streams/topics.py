@@ -13,7 +13,7 @@ from mastery.schemas.mastery_event import Key
 from mastery.schemas.placement import placement
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection, Topics
-from mastery.streams.reader import TopicReader
+from mastery.streams.topic_reader import TopicReader
 from mastery.streams.topic_shapes import SHAPES, faults
 
 DEFAULT_PARTITIONS = 12

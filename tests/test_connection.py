@@ -68,7 +68,7 @@ def secure(runtime, tmp_path_factory):
         scram = Connection(
             node.address, tls_ca=certificate, sasl_username="ada", sasl_password=PASSWORD
         )
-        with KafkaAdminClient(**replace(scram, sasl_mechanism="PLAIN").kafka_python()) as client:
+        with KafkaAdminClient(**replace(scram, sasl_mechanism="PLAIN").client_settings()) as client:
             user = UserScramCredentialUpsertion("ada", ScramMechanism.SCRAM_SHA_512, PASSWORD)
             client.alter_user_scram_credentials([user])
         wait_for(lambda: can_log_in(scram), "the new user")
@@ -86,7 +86,7 @@ def test_both_libraries_work_over_sasl_ssl_and_log_no_password(secure, mechanism
     write_updates(connection, ([event_of("s1")], "commit"))
     with Consumer(connection, from_start=True) as consumer:
         assert next(iter(consumer)) == event_of("s1")
-    assert PASSWORD not in repr(connection) + repr(connection.aiokafka())
+    assert PASSWORD not in repr(connection) + repr(connection.client_settings())
     assert not [record for record in caplog.records if PASSWORD in record.getMessage()]
 
 
@@ -180,9 +180,9 @@ def test_one_live_server_among_several_is_enough(connection):
 
 def test_a_password_is_not_sent_in_the_clear_unless_that_is_asked_for():
     login = Connection(sasl_username="ada", sasl_password=PASSWORD)
-    assert login.kafka_python()["security_protocol"] == "SASL_SSL"
-    assert replace(login, tls=False).kafka_python()["security_protocol"] == "SASL_PLAINTEXT"
-    assert Connection().kafka_python()["security_protocol"] == "PLAINTEXT"
+    assert login.client_settings()["security_protocol"] == "SASL_SSL"
+    assert replace(login, tls=False).client_settings()["security_protocol"] == "SASL_PLAINTEXT"
+    assert Connection().client_settings()["security_protocol"] == "PLAINTEXT"
 
 
 @pytest.mark.parametrize(
@@ -200,4 +200,4 @@ def test_a_password_is_not_sent_in_the_clear_unless_that_is_asked_for():
 )
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
-        Connection(**settings).kafka_python()
+        Connection(**settings).client_settings()

@@ -120,6 +120,17 @@ def test_confluents_framing_is_taken_off(framing):
     assert "Avro" in decode_record(framing + b"\x04s1").reason
 
 
+@pytest.mark.parametrize(
+    ("name", "event_id"),
+    [("7", "/tablets/12 7"), ("6690e6c9-3ef0-4ed3-8b37-7f3964730bee",) * 2],
+)
+def test_a_cloudevents_id_is_unique_only_within_its_source_unless_it_is_a_uuid(name, event_id):
+    envelope = {"specversion": "1.0", "id": name, "source": "/tablets/12", "data": GOOD}
+    headers = [("ce_id", name.encode()), ("ce_source", b"/tablets/12")]
+    assert decode(envelope).event_id == event_id
+    assert decode_record(json.dumps(GOOD).encode(), headers).event_id == event_id
+
+
 def test_a_cloudevent_lends_its_id_and_time():
     time = "2026-09-14T10:03:00Z"
     expected = decode(GOOD | {"event_id": "c1", "timestamp": time})

@@ -4,14 +4,17 @@ import json
 import random
 from dataclasses import replace
 
+import pytest
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
 from mastery.models import Tracker
 from mastery.schemas import Deleted
 from mastery.schemas.decoding import validated
 from mastery.schemas.log import from_inputs
+from mastery.schemas.placement import placement
 from mastery.schemas.readers import read_log
 from mastery.streams import Connection
+from mastery.streams.backup import stored_log
 from mastery.streams.local import LocalBroker
 from mastery.streams.model_topic import publish
 from mastery.streams.topic_shapes import SHAPES
@@ -55,7 +58,7 @@ def test_an_erased_student_is_gone_until_restored(connection, start_worker, tmp_
     mastery("student", "erase", ERASED, *kafka)
     drained(worker)
     worker.process.stop()
-    with KafkaAdminClient(**connection.kafka_python()) as admin:
+    with KafkaAdminClient(**connection.client_settings()) as admin:
         places = [TopicPartition(connection.topics.submissions, number) for number in range(3)]
         rewound = dict.fromkeys(places, OffsetAndMetadata(0, "", -1))
         admin.alter_group_offsets(f"{connection.prefix}.workers", rewound)
@@ -102,6 +105,56 @@ def test_a_course_is_erased_everywhere_by_one_record_from_any_producer(connectio
     assert last_values(published(connection)) == last_values(Tracker().apply(submissions).updates)
 
 
+def decision(kind, suffix):
+    return {"type": kind + suffix} | ({"course": "maths"} if suffix else {"student": ERASED})
+
+
+@pytest.mark.parametrize("suffix", ["", "_course"])
+@pytest.mark.parametrize("misplaced", ["erase", "restore"])
+def test_what_follows_a_restoration_counts_though_it_overtakes_a_misplaced_record(
+    connection, start_worker, suffix, misplaced
+):
+    ensure_topics(connection, partitions=3)
+    submissions = random_submissions(random.Random(6), 90, students=3, courses=["maths"])
+    for submission in submissions:
+        submission.student = ERASED if submission.student == "s0" else submission.student
+    erase, restore = decision("erase", suffix), decision("restore", suffix)
+    parts = [submissions[:30], [erase], submissions[30:60], [restore], submissions[60:]]
+    # All of it waits for the worker, so that a forward is sure to come last.
+    for part in parts:
+        if part == [decision(misplaced, suffix)]:
+            record, elsewhere = (None, json.dumps(part[0]).encode()), (placement(ERASED) + 1) % 3
+            send_bytes(connection, connection.topics.submissions, [record], elsewhere)
+        else:
+            send(connection, part)
+    drained(start_worker(connection))
+    expected = last_values(Tracker().apply(event for part in parts for event in part).updates)
+    assert ERASED in {student for _, student, _ in expected}
+    assert last_values(published(connection)) == expected
+
+
+def test_an_old_backup_does_not_erase_what_has_been_restored_since(
+    connection, start_worker, tmp_path
+):
+    submissions, _ = traffic(7, 200)
+    worker, kafka = start_worker(connection, "--partitions", 2).ready(), kafka_options(connection)
+    send(connection, [decision("erase", ""), decision("erase", "_course")])
+    drained(worker)
+    mastery("export", "--out", tmp_path / "log.csv", *kafka)
+    assert set(read_log(tmp_path / "log.csv")["type"]) == {"erased", "erased_course"}
+    send(connection, [decision("restore", ""), decision("restore", "_course"), *submissions])
+    mastery("send", tmp_path / "log.csv", *kafka)
+    drained(worker)
+    assert last_values(published(connection)) == last_values(Tracker().apply(submissions).updates)
+
+
+def test_a_backup_keeps_an_unprocessed_void_whatever_its_time(connection):
+    ensure_topics(connection, partitions=1)
+    ahead = {"student": "s1", "event_id": "e1", "timestamp": "2199-01-01T00:00:00Z"}
+    send(connection, [ahead | {"void": True}, ahead | {"question": "q1", "correct": True}])
+    assert [void for part in stored_log(connection) for void in part["void"]] == [True]
+
+
 def test_a_changed_partition_count_is_refused_and_a_backup_moves_everything(
     connection, start_worker, tmp_path
 ):
@@ -115,7 +168,7 @@ def test_a_changed_partition_count_is_refused_and_a_backup_moves_everything(
     drained(worker)
     worker.process.stop()
     send(connection, submissions[500:])
-    with KafkaAdminClient(**connection.kafka_python()) as admin:
+    with KafkaAdminClient(**connection.client_settings()) as admin:
         admin.create_partitions({t: 5 for t in connection.topics if t != connection.topics.models})
     assert "`mastery export`" in start_worker(connection).failure()
 

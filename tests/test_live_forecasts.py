@@ -52,9 +52,9 @@ def test_the_sums_are_those_of_the_final_responses(rule, monkeypatch):
     course = simulate(students=80, questions=30, skills=4)
     model = replace(course.model, policy=Policy(rule=rule), course_median=0.6)
     assert max(map(len, model.q_matrix.values())) > 1
-    live, tracker, models = LiveForecasts(), Tracker(model), shelf(model)
+    live, tracker = LiveForecasts(shelf(model)), Tracker(model)
     for start in range(0, len(course.log), 100):
-        tracker.apply_log(course.log[start : start + 100], lambda some: live.add(some, models))
+        tracker.apply_log(course.log[start : start + 100], live.add)
 
     final = replay(course.log, model)
     right, expected = final["correct"].to_numpy(), final["expected"].to_numpy()
@@ -74,29 +74,31 @@ def test_the_scores_are_defined_as_in_training():
 
 def test_rebuilds_duplicates_and_erasures_count_nothing():
     model = Model(q_matrix={"q": ("a", "b")})
-    live, tracker, models = LiveForecasts(), Tracker(model), shelf(model)
+    live, tracker = LiveForecasts(shelf(model)), Tracker(model)
     first = answer(correct=True, event_id="e", timestamp="2024-01-02T00:00:00Z")
     late = answer(correct=True, timestamp="2024-01-01T00:00:00Z")
     regrade = first | {"correct": False, "revision": 1}
     inputs = [first, first, late, regrade, answer("new"), {"type": "erase", "student": "s"}]
-    live.add(tracker.apply(inputs).updates, models)
+    live.add(tracker.apply(inputs).updates)
     assert responses(live) == 2
     assert net(live, "unknown_question_responses") == 1
 
 
 def test_a_new_model_starts_from_zero():
     model = Model()
-    live, tracker = LiveForecasts(), Tracker(model)
-    live.add(tracker.update(answer()), shelf(model))
+    models = shelf(model)
+    live, tracker = LiveForecasts(models), Tracker(model)
+    live.add(tracker.update(answer()))
     straggler = tracker.update(answer())
-    live.add(straggler + tracker.set_model(model), shelf(model, version=2))
+    vars(models).update(vars(shelf(model, version=2)))
+    live.add(straggler + tracker.set_model(model))
     assert {(sample.labels["version"], sample.value) for sample in samples(live)} == {("2", 0)}
 
 
 def test_only_the_courses_with_the_newest_models_are_labels():
     models = [Model(course=f"c{number}") for number in range(WATCHED_COURSES + 1)]
-    live, tracker = LiveForecasts(), Tracker(*models)
+    live, tracker = LiveForecasts(shelf(*models)), Tracker(*models)
     inputs = [answer(correct=True, course=course) for course in ("c0", "c1", "c2", "no model")]
-    live.add(tracker.apply(inputs).updates, shelf(*models))
+    live.add(tracker.apply(inputs).updates)
     assert {sample.labels["course"] for sample in samples(live)} == {m.course for m in models[1:]}
     assert responses(live) == 2

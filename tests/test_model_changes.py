@@ -70,7 +70,7 @@ def test_a_bad_model_is_refused_and_the_old_one_serves_on(connection, start_work
     half = list(model_records("default", draw.randbytes(1_000_000), None))[:1]
     records = [*model_records("default", later, None), (key, value[:-1], headers), *half]
     long_ago = int(time.time() - 60) * 1000
-    with closing(KafkaProducer(**connection.kafka_python())) as producer:
+    with closing(KafkaProducer(**connection.client_settings())) as producer:
         for key, value, headers in [*records, (None, Model().to_bytes(), [])]:
             producer.send(connection.topics.models, value, key, headers, 0, long_ago).get()
     wait_for(lambda: worker.metrics()["mastery_models_refused_total"] == 4, "four refusals")

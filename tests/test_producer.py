@@ -130,7 +130,7 @@ def test_threads_share_a_producer(connection):
 
 def test_a_record_that_kafka_refuses_raises_from_every_later_call(connection):
     topic = {"num_partitions": 1, "configs": {"max.message.bytes": "300"}}
-    with KafkaAdminClient(**connection.kafka_python()) as admin:
+    with KafkaAdminClient(**connection.client_settings()) as admin:
         admin.create_topics({connection.topics.submissions: topic}, wait_for_metadata=True)
     producer = Producer(connection)
     large = producer.send({**ANSWER, "question": "q" * 400})
@@ -192,7 +192,7 @@ def test_rejected_records_are_listed_and_resent_under_one_id(connection):
         (b'{"student": "\x1b[2J', "record: not valid JSON"),
         (json.dumps(ANSWER).encode(), "course: over the limit"),
     ]
-    with KafkaProducer(**connection.kafka_python()) as worker:
+    with KafkaProducer(**connection.client_settings()) as worker:
         for offset, (original, reason) in enumerate(refused):
             origin = Origin(connection.topics.submissions, 0, offset)
             rejection = Rejection.of(

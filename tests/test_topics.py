@@ -18,7 +18,7 @@ DAY = 86_400_000
 
 @pytest.fixture
 def admin(connection):
-    with KafkaAdminClient(**connection.kafka_python()) as client:
+    with KafkaAdminClient(**connection.client_settings()) as client:
         yield client
 
 
@@ -121,7 +121,7 @@ def test_three_brokers_get_three_replicas_and_survive_the_loss_of_one(runtime, t
     with LocalCluster(tmp_path, runtime=runtime) as cluster:
         connection = Connection(cluster.address)
         ensure_topics(connection, partitions=3)
-        with KafkaAdminClient(**connection.kafka_python()) as admin:
+        with KafkaAdminClient(**connection.client_settings()) as admin:
             for topic in admin.describe_topics(list(connection.topics)):
                 assert {len(part["replica_nodes"]) for part in topic["partitions"]} == {3}
                 assert settings_of(admin, topic["name"])["min.insync.replicas"] == "2"

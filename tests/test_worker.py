@@ -29,7 +29,7 @@ def answer(correct=True, **fields):
 
 
 def administer(connection):
-    return KafkaAdminClient(**connection.kafka_python())
+    return KafkaAdminClient(**connection.client_settings())
 
 
 def delete(connection, topic):
@@ -175,7 +175,7 @@ def test_the_rest_of_a_batch_too_large_for_one_transaction_is_fetched_again(
 ):
     ensure_topics(connection, partitions=1)
     tagged = answer(skills=[f"skill {number}" for number in range(64)])
-    settings = connection.kafka_python() | {"compression_type": "gzip"}
+    settings = connection.client_settings() | {"compression_type": "gzip"}
     with closing(KafkaProducer(**settings)) as producer:
         for _ in range(6):
             producer.send(connection.topics.submissions, json.dumps([tagged] * 400).encode()).get()

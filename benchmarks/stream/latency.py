@@ -29,7 +29,7 @@ class _Sent(msgspec.Struct):
 
 async def send_steadily(connection: Connection, events: list[dict[str, Any]], rate: int) -> None:
     """Send events at a rate. Each is timed when it was due, so a slow sender hides no delay."""
-    async with AIOKafkaProducer(**connection.aiokafka(), acks="all") as producer:
+    async with AIOKafkaProducer(**connection.client_settings(), acks="all") as producer:
         await producer.partitions_for(connection.topics.submissions)
         started, done, sent = time.time(), 0, []
         while done < len(events):
@@ -46,7 +46,7 @@ async def latencies(connection: Connection, events: list[dict[str, Any]], rate: 
     """Send events, and return the seconds until each one's first update could be read."""
     decode, seen = msgspec.json.Decoder(_Sent).decode, {}
     awaited = {event["event_id"] for event in events}
-    settings = connection.aiokafka() | {"isolation_level": "read_committed"}
+    settings = connection.client_settings() | {"isolation_level": "read_committed"}
     async with AIOKafkaConsumer(connection.topics.updates, **settings) as consumer:
         await consumer.seek_to_end()
         sending = asyncio.create_task(send_steadily(connection, events, rate))

@@ -101,7 +101,9 @@ def preload(connection: Connection, records: Iterable[Record]) -> None:
     """Put records on the submissions topic."""
 
     async def load() -> None:
-        async with AIOKafkaProducer(**connection.aiokafka(), max_batch_size=65_536) as producer:
+        async with AIOKafkaProducer(
+            **connection.client_settings(), max_batch_size=65_536
+        ) as producer:
             await asyncio.gather(*await produce(producer, connection.topics.submissions, records))
 
     asyncio.run(load())

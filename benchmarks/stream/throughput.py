@@ -22,7 +22,7 @@ from mastery.models import Tracker
 from mastery.schemas import MasteryEvent
 from mastery.streams import Connection
 from mastery.streams.model_topic import publish
-from mastery.streams.reading import Reader, with_reader
+from mastery.streams.range_reader import RangeReader, with_reader
 from mastery.streams.topics import ensure_topics
 
 _WARM_SHARE = 1 / 3
@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 def drain(process: rig.Measured, connection: Connection, events: int, seconds: float) -> Result:
     """Follow the output topic's end offsets, and return the rates in events."""
-    with KafkaConsumer(**connection.kafka_python()) as consumer:
+    with KafkaConsumer(**connection.client_settings()) as consumer:
         places = [TopicPartition(connection.topics.updates, p) for p in range(rig.PARTITIONS)]
 
         def sample() -> tuple[int, float, float]:
@@ -62,7 +62,7 @@ def check(connection: Connection, expected: dict[tuple[str, str], MasteryEvent])
     """Compare the committed events of two partitions with the tracker's, field by field."""
     decode = msgspec.json.Decoder(MasteryEvent).decode
 
-    async def read(reader: Reader) -> list[Any]:
+    async def read(reader: RangeReader) -> list[Any]:
         found = []
         for partition in range(rig.PARTITIONS):
             async with reader.read(connection.topics.updates, partition) as batches:
@@ -103,7 +103,7 @@ def compare(options: argparse.Namespace, broker: Connection, folder: Path, stude
             finally:
                 process.stop()
             check(connection, expected)
-            with KafkaAdminClient(**connection.kafka_python()) as admin:
+            with KafkaAdminClient(**connection.client_settings()) as admin:
                 admin.delete_topics(
                     [t for t in admin.list_topics() if connection.prefix + "." in t]
                 )

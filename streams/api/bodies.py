@@ -1,10 +1,8 @@
 """From a posted body to events. A body is taken whole, or refused whole."""
 
 import asyncio
-import secrets
 import uuid
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from http import HTTPStatus
 from itertools import filterfalse
 from typing import Any, NamedTuple
@@ -14,9 +12,11 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from mastery.schemas import InputError, Submission, limits
+from mastery.schemas.clock import untimely
 from mastery.schemas.decoding import Input, Refusal, decode_record, shown
 from mastery.schemas.readers.quiz_totals import total_among
 from mastery.schemas.readers.xapi import from_statement
+from mastery.schemas.submission import new_event_id
 from mastery.streams.api.errors import Refused, RequestError
 
 BODY_BYTES = 4 * 1024 * 1024
@@ -62,16 +62,17 @@ def submissions(body: bytes) -> Posted:
     """Read what a record on the submissions topic may hold."""
     decoded = decode_record(body)
     posted, refused = Posted([], []), []
-    latest = datetime.now(UTC) + limits.TIME_AHEAD
     for index, event in enumerate(decoded if isinstance(decoded, list) else [decoded]):
-        reason = event.reason if isinstance(event, Refusal) else _untimely(event, latest)
-        if reason or isinstance(event, Refusal):
+        if isinstance(event, Refusal):
+            refused.append(Refused(index, event.reason))
+        # The tracker would reject it later, when the sender is no longer there to be told.
+        elif reason := untimely(event):
             refused.append(Refused(index, reason))
-            continue
-        if isinstance(event, Submission) and event.event_id is None:
-            event.event_id = secrets.token_hex(16)
-        posted.events.append(event)
-        posted.ids.append(getattr(event, "event_id", None))
+        else:
+            if isinstance(event, Submission) and event.event_id is None:
+                event.event_id = new_event_id()
+            posted.events.append(event)
+            posted.ids.append(getattr(event, "event_id", None))
     _refuse(refused)
     return posted
 
@@ -86,12 +87,11 @@ def statements(body: bytes, course: str, statement_id: str | None = None) -> Pos
     if len(elements) > limits.SUBMISSIONS_IN_A_RECORD:
         raise InputError(f"body: over {limits.SUBMISSIONS_IN_A_RECORD:,} statements")
     posted, refused = Posted([], []), []
-    latest = datetime.now(UTC) + limits.TIME_AHEAD
     for index, element in enumerate(elements):
         try:
             statement = _identified(element, statement_id)
             for event in from_statement(statement, course=course):
-                if reason := _untimely(event, latest):
+                if reason := untimely(event):
                     raise InputError(reason)
                 posted.events.append(event)
             posted.ids.append(statement["id"])
@@ -112,15 +112,6 @@ def _identified(element: Any, statement_id: str | None) -> dict[str, Any]:
     if statement_id and own.lower() != statement_id.lower():
         raise InputError("id: differs from statementId")
     return statement | {"id": own}
-
-
-def _untimely(event: Input, latest: datetime) -> str:
-    """The tracker would reject these later, when the sender is no longer there to be told."""
-    moment = event.timestamp if isinstance(event, Submission) and not event.void else None
-    if moment is None or limits.EARLIEST_TIME <= moment <= latest:
-        return ""
-    when = "in the future" if moment > latest else f"before {limits.EARLIEST_TIME.year}"
-    return f"timestamp: {moment.isoformat()} is {when}"
 
 
 def _refuse(refused: Sequence[Refused]) -> None:

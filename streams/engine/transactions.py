@@ -30,7 +30,7 @@ class Transactions:
         self._group = group
         self._input = TopicPartition(connection.topics.submissions, partition)
         self._producer = AIOKafkaProducer(
-            **connection.aiokafka(),
+            **connection.client_settings(),
             transactional_id=f"{group}-{partition}",
             max_batch_size=_BATCH_BYTES,
             max_request_size=RECORD_BYTES,

@@ -3,11 +3,12 @@
 import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mastery.models.catalog import Catalog
 from mastery.streams.connection import Connection
 from mastery.streams.model_shelf import ModelShelf
-from mastery.streams.reading import Reader
+from mastery.streams.range_reader import RangeReader
 from mastery.streams.topics import Layout
 from mastery.streams.worker.metrics import Metrics
 
@@ -18,14 +19,17 @@ class Deployment:
 
     connection: Connection
     layout: Layout
-    reader: Reader
+    reader: RangeReader
     models: ModelShelf
     skip_lost_input: bool = False
-    metrics: Metrics = field(default_factory=Metrics)
     catalogs: defaultdict[str, Catalog] = field(default_factory=lambda: defaultdict(Catalog))
     # A partition's changelog is in memory twice while it recovers. With two at a time, one is
     # fetched while the other is decoded.
     recovering: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return Metrics(self.models)
 
     @property
     def group(self) -> str:

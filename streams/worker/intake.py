@@ -13,17 +13,21 @@ from mastery.schemas.decoding import Input, Refusal, decode_record, split_array
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Origin, Rejection, sender_of
 from mastery.streams.connection import Topics
-from mastery.streams.producer import PLACED_HEADER
-from mastery.streams.records import NO_HEADERS, stamp
+from mastery.streams.records import (
+    NO_HEADERS,
+    PLACED_HEADER,
+    Header,
+    first_received,
+    forward,
+    stamp,
+)
 from mastery.streams.topics import Layout
 from mastery.streams.worker.erasure_order import ErasureOrder
+from mastery.streams.worker.late_restorations import LateRestoration
 from mastery.streams.worker.output import Output
 
-# On a forward: when Kafka first received the input, in milliseconds.
-_RECEIVED = "mastery-received"
 # On a forward whose value is a rejection. Only its student's partition knows if they are erased.
 _REJECTED = ("mastery-rejected", b"1")
-_TIME_BYTES = 8
 
 _encode = msgspec.json.encode
 
@@ -53,13 +57,13 @@ class Intake:
             headers = record.headers
             if headers and _REJECTED in headers and self._take_rejection(record):
                 continue
-            first_received = _first_received(headers) if headers else None
+            first_seen = first_received(headers) if headers else None
             decoded = decode_record(record.value or b"", headers)
             if isinstance(decoded, list):
                 for index, element in enumerate(decoded):
-                    self._sort(element, record, index, first_received)
+                    self._sort(element, record, index, first_seen)
             else:
-                self._sort(decoded, record, None, first_received)
+                self._sort(decoded, record, None, first_seen)
 
     def reject(self, position: int, reason: str) -> None:
         """Reject one of `inputs`, which the tracker has refused."""
@@ -68,7 +72,7 @@ class Intake:
         self._publish(self._rejection(Refusal(reason, original), record, index))
 
     def _sort(
-        self, event: Input | Refusal, record: Any, index: int | None, first_received: int | None
+        self, event: Input | Refusal, record: Any, index: int | None, first_seen: int | None
     ) -> None:
         if isinstance(event, Submission):
             if event.event_id is None:
@@ -78,7 +82,7 @@ class Intake:
             held = course is not None and event.student in course.students
             if not held and self._forwards(event, record, placement(event.student)):
                 return
-            if first_received and self._erasure_order.was_erased_since(event, first_received):
+            if first_seen and self._erasure_order.was_erased_since(event, first_seen):
                 self._output.counts["erased"] += 1
                 return
             self.inputs.append(event)
@@ -87,13 +91,13 @@ class Intake:
         elif isinstance(event, Refusal):
             self._refuse(self._rejection(event, record, index), record)
         else:
-            for withdrawal in self._withdrawals(event, record, first_received):
+            for withdrawal in self._withdrawals(event, record, first_seen):
                 self.inputs.append(withdrawal)
                 self._records.append(record)
                 self._indexes.append(index)
 
     def _withdrawals(
-        self, event: Erasure | CourseErasure | Voiding, record: Any, first_received: int | None
+        self, event: Erasure | CourseErasure | Voiding, record: Any, first_seen: int | None
     ) -> Sequence[Input]:
         if isinstance(event, Erasure):
             if len(event.student or "") > limits.ID_CHARACTERS:
@@ -105,25 +109,24 @@ class Intake:
                 self._forward(event, record, partition, PLACED_HEADER)
         if isinstance(event, Voiding):
             return [event]
-        received, forwarded = first_received or record.timestamp, first_received is not None
-        events = self._erasure_order.in_order(event, received, forwarded=forwarded)
+        received, forwarded = first_seen or record.timestamp, first_seen is not None
+        events, restored_at = self._erasure_order.rule_on(event, received, forwarded=forwarded)
+        if restored_at is not None:
+            late = LateRestoration(event, restored_at, record.offset)
+            self._output.late_restorations.append(late)
         # It counts as one input, however many the tracker is given.
         self._output.counts["applied"] += 1 - len(events)
         return events
 
-    def _forwards(self, event: object, record: Any, placed: int, *marks: tuple[str, bytes]) -> bool:
+    def _forwards(self, event: object, record: Any, placed: int, *marks: Header) -> bool:
         partition = placed % self._layout.partitions
         if partition != self._partition:
             self._forward(event, record, partition, *marks)
         return partition != self._partition
 
-    def _forward(
-        self, event: object, record: Any, partition: int, *marks: tuple[str, bytes]
-    ) -> None:
-        student = getattr(event, "student", None)
-        headers = [(_RECEIVED, record.timestamp.to_bytes(_TIME_BYTES, signed=True)), *marks]
-        forward = (student and student.encode(), _encode(event), headers)
-        self._output.records[self._topics.submissions, partition].append(forward)
+    def _forward(self, event: object, record: Any, partition: int, *marks: Header) -> None:
+        outgoing = forward(event, record.timestamp, *marks)
+        self._output.records[self._topics.submissions, partition].append(outgoing)
         self._output.counts["forwarded"] += 1
 
     def _take_rejection(self, record: Any) -> bool:
@@ -165,8 +168,3 @@ class Intake:
                 self._last_split = (record, split_array(record.value))
         elements = self._last_split[1]
         return elements[index] if index < len(elements) else None
-
-
-def _first_received(headers: Sequence[tuple[str, bytes | None]]) -> int | None:
-    time = dict(headers).get(_RECEIVED)
-    return int.from_bytes(time[:_TIME_BYTES], signed=True) if time else None

@@ -22,7 +22,8 @@ _TENTHS = [f"{number / CALIBRATION_BINS:.1f}" for number in range(CALIBRATION_BI
 class LiveForecasts(Collector):
     """Counts each response once, under the model version that forecast it."""
 
-    def __init__(self) -> None:
+    def __init__(self, models: ModelShelf) -> None:
+        self._models = models
         self._tallies: dict[str, Tally] = {}
         self._model_changes = -1
         # Forecasts that a retry may yet revise, by a hash of their response. That of a right
@@ -30,8 +31,9 @@ class LiveForecasts(Collector):
         self._recent: dict[int, float] = {}
         self._older: dict[int, float] = {}
 
-    def follow(self, models: ModelShelf) -> None:
+    def _follow_models(self) -> None:
         """Start again from zero for each course whose model has changed."""
+        models = self._models
         if self._model_changes == models.changes:
             return
         self._model_changes, before, self._tallies = models.changes, self._tallies, {}
@@ -41,9 +43,9 @@ class LiveForecasts(Collector):
                 same = tally and tally.version == version
                 self._tallies[course] = tally if tally and same else Tally(current.model, version)
 
-    def add(self, updates: Iterable[Update], models: ModelShelf) -> None:
+    def add(self, updates: Iterable[Update]) -> None:
         """Count the responses among a committed transaction's updates."""
-        self.follow(models)
+        self._follow_models()
         course, student, sequence = "", "", 0
         tally, touched, recent = None, set(), self._recent
         for event in updates:
@@ -84,6 +86,7 @@ class LiveForecasts(Collector):
 
     def collect(self) -> Iterator[Metric]:
         """Export the sums."""
+        self._follow_models()
 
         def counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
             return CounterMetricFamily(

@@ -28,7 +28,7 @@ class Worker:
 
     def __init__(self, deployment: Deployment, *, url: str) -> None:
         self.deployment = deployment
-        self.settings: Mapping[str, Any] = deployment.connection.aiokafka()
+        self.settings: Mapping[str, Any] = deployment.connection.client_settings()
         self.app = app = BatchApp(deployment.group, self, url=url)
         topics = deployment.connection.topics
         table = app.Table(

@@ -1,23 +1,14 @@
 """A worker's Prometheus metrics. No label ever holds a student or a question."""
 
 import time
-from typing import TYPE_CHECKING
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-)
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
 from mastery.models.results import RESULTS
+from mastery.streams.model_shelf import ModelShelf
 from mastery.streams.worker.live_forecasts import LiveForecasts
 from mastery.streams.worker.model_metrics import ModelMetrics
 from mastery.streams.worker.output import Output
-
-if TYPE_CHECKING:
-    from mastery.streams.worker.member import Worker
 
 _LATENCY_BUCKETS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2.5, 10, 60, 600)
 _RECOVERY_BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
@@ -26,18 +17,15 @@ _RECOVERY_BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 class Metrics:
     """Counts only what has committed, so a transaction that is done again is counted once."""
 
-    def __init__(self) -> None:
+    def __init__(self, models: ModelShelf) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.forecasts, self._models = LiveForecasts(), ModelMetrics()
-        registry.register(self.forecasts)
-        registry.register(self._models)
+        self._forecasts = LiveForecasts(models)
+        registry.register(self._forecasts)
+        registry.register(ModelMetrics(models))
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"mastery_{name}", meaning, labels, registry=registry)
-
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(f"mastery_{name}", meaning, labels, registry=registry)
 
         def histogram(name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
             return Histogram(f"mastery_{name}", meaning, registry=registry, buckets=buckets)
@@ -58,10 +46,6 @@ class Metrics:
         self.recovery_seconds = histogram(
             "recovery_seconds", "Time to recover one partition.", _RECOVERY_BUCKETS
         )
-        self._lag = gauge("lag_records", "Unread offsets of the submissions topic.")
-        self._partitions = gauge("partitions", "Assigned partitions, by phase.", "phase")
-        self._students = gauge("students", "Students held, once for each of their courses.")
-        self._recomputing = gauge("recomputing_partitions", "Partitions moving to a new model.")
 
     def committed(self, output: Output) -> None:
         """Count a transaction."""
@@ -69,18 +53,6 @@ class Metrics:
             if count:
                 self._counters[result].inc(count)
         self._updates.inc(len(output.updates))
+        self._forecasts.add(output.updates)
         if output.received is not None:
             self._latency.observe(time.time() - output.received)
-
-    def measure(self, worker: "Worker") -> None:
-        """Set the gauges, ahead of a scrape."""
-        owners = list(worker.owners.values())
-        trackers = [owner.ledger.tracker for owner in owners if owner.ledger]
-        self._lag.set(sum(owner.lag for owner in owners))
-        self._partitions.labels("serving").set(len(trackers))
-        self._partitions.labels("recovering").set(len(owners) - len(trackers))
-        courses = [course for tracker in trackers for course in tracker.courses.values()]
-        self._students.set(sum(len(course.students) for course in courses))
-        self._recomputing.set(sum(owner.is_recomputing() for owner in owners))
-        self.forecasts.follow(worker.deployment.models)
-        self._models.shelf = worker.deployment.models

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from mastery.schemas.mastery_event import Update
 from mastery.streams.records import Destination, Outgoing
+from mastery.streams.worker.late_restorations import LateRestoration
 
 
 @dataclass
@@ -17,5 +18,6 @@ class Output:
     )
     counts: Counter[str] = field(default_factory=Counter)
     updates: list[Update] = field(default_factory=list)
+    late_restorations: list[LateRestoration] = field(default_factory=list)
     # When Kafka received the oldest input, in seconds since 1970.
     received: float | None = None

@@ -15,6 +15,7 @@ from mastery.streams.engine.fetching import Batch, Cursor
 from mastery.streams.engine.transactions import FAILURES, Transactions
 from mastery.streams.history.snapshot import Snapshot
 from mastery.streams.worker.deployment import Deployment
+from mastery.streams.worker.late_restorations import missed_submissions
 from mastery.streams.worker.ledger import Ledger
 from mastery.streams.worker.output import Output
 from mastery.streams.worker.recovery import rebuild, starting_offset, unreadable
@@ -123,10 +124,14 @@ class Owner:
             await self._commit(transactions, await self._next_batch())
 
     async def _commit(self, transactions: Transactions, output: Output) -> None:
+        deployment, (topic, partition) = self._deployment, self._input
+        if output.late_restorations:
+            output.records[topic, partition] += await missed_submissions(
+                deployment.reader, topic, deployment.layout, partition, output.late_restorations
+            )
         await transactions.commit(output.records, output.offset)
         self._committed_at, self._committing_recomputed = time.monotonic(), False
-        self._deployment.metrics.committed(output)
-        self._deployment.metrics.forecasts.add(output.updates, self._deployment.models)
+        deployment.metrics.committed(output)
 
     async def _recover(self) -> None:
         deployment, self.progressed_at = self._deployment, None

@@ -11,7 +11,7 @@ from mastery.schemas import MasteryError
 from mastery.streams.api.listening import Listening
 from mastery.streams.connection import Connection
 from mastery.streams.model_shelf import ModelShelf
-from mastery.streams.reading import reading
+from mastery.streams.range_reader import reading
 from mastery.streams.topics import Layout
 from mastery.streams.worker.deployment import Deployment
 from mastery.streams.worker.member import Worker

@@ -13,6 +13,7 @@ from mastery.streams.api.guards import guard
 from mastery.streams.api.routes import add_api, measuring
 from mastery.streams.api.tokens import Tokens
 from mastery.streams.worker.member import Worker
+from mastery.streams.worker.partition_metrics import PartitionMetrics
 
 # Room for three ids of the greatest length, with each character percent-encoded as four bytes.
 _REQUEST_LINE_BYTES = 20_000
@@ -20,6 +21,8 @@ _REQUEST_LINE_BYTES = 20_000
 
 def application(worker: Worker, tokens: Tokens) -> web.Application:
     """Return the routes."""
+    registry = worker.deployment.metrics.registry
+    registry.register(PartitionMetrics(worker.owners))
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -32,11 +35,10 @@ def application(worker: Worker, tokens: Tokens) -> web.Application:
         )
 
     async def metrics(_: web.Request) -> web.Response:
-        worker.deployment.metrics.measure(worker)
-        body = generate_latest(worker.deployment.metrics.registry)
+        body = generate_latest(registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    middlewares = [measuring(worker.deployment.metrics.registry), guard(tokens)]
+    middlewares = [measuring(registry), guard(tokens)]
     app = web.Application(middlewares=middlewares, client_max_size=BODY_BYTES)
     add_api(app, worker, tokens)
     app.add_routes(

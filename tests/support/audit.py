@@ -8,7 +8,7 @@ from mastery.models import Tracker
 from mastery.schemas import Deleted, MasteryEvent
 from mastery.schemas.rejection import Rejection
 from mastery.streams.history.format import ProgressKey, decode_value, pack
-from mastery.streams.reading import with_reader
+from mastery.streams.range_reader import with_reader
 from support.reference import last_values
 
 decode_event = msgspec.json.Decoder(MasteryEvent).decode

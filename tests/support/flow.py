@@ -19,7 +19,7 @@ class Flow:
         self.topic, self.audit, self.draw = connection.topics.submissions, audit, draw
         self.students, self.submissions = students, 0
         settings = {"acks": "all", "linger_ms": 5, "delivery_timeout_ms": 200_000}
-        self.producer = KafkaProducer(**connection.kafka_python(), **settings)
+        self.producer = KafkaProducer(**connection.client_settings(), **settings)
         self._sender, self._sending = ThreadPoolExecutor(1), []
         self._held_back, self._uncorrected = [], []
 

@@ -24,7 +24,7 @@ def write_updates(connection, *transactions):
     partitions = ensure_topics(connection).partitions
 
     async def write():
-        settings = {**connection.aiokafka(), "transactional_id": connection.prefix}
+        settings = {**connection.client_settings(), "transactional_id": connection.prefix}
         async with AIOKafkaProducer(**settings) as producer:
             for updates, ending in transactions:
                 await producer.begin_transaction()
@@ -43,7 +43,7 @@ def write_updates(connection, *transactions):
 
 def raw_records(connection, topic):
     """Every record of a topic, aborted ones too, as a stock consumer sees them."""
-    with KafkaConsumer(**connection.kafka_python(), fetch_max_wait_ms=20) as consumer:
+    with KafkaConsumer(**connection.client_settings(), fetch_max_wait_ms=20) as consumer:
         places = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         consumer.assign(places)
         consumer.seek_to_beginning()

@@ -80,7 +80,7 @@ def start_worker(tmp_path):
 def drained(*workers, timeout=90):
     """Wait until every input is committed and every student is on the current model."""
     connection = workers[0].connection
-    topic, settings = connection.topics.submissions, connection.kafka_python()
+    topic, settings = connection.topics.submissions, connection.client_settings()
     versions = {name: now.published.version for name, now in current_models(connection).items()}
 
     def settled(worker):
@@ -109,7 +109,7 @@ def drained(*workers, timeout=90):
 
 def transactions_ended(connection):
     """A commit is answered before its markers are written, and readers wait for the markers."""
-    settings, topics = connection.kafka_python(), connection.topics
+    settings, topics = connection.client_settings(), connection.topics
     with (
         KafkaConsumer(**settings) as anything,
         KafkaConsumer(**settings, isolation_level="read_committed") as committed,
@@ -134,7 +134,7 @@ def send(connection, events):
 
 def send_bytes(connection, topic, records, partition=0):
     """Send keys and values with a stock producer."""
-    settings = connection.kafka_python() | {"max_request_size": RECORD_BYTES}
+    settings = connection.client_settings() | {"max_request_size": RECORD_BYTES}
     with closing(KafkaProducer(**settings)) as producer:
         for key, value in records:
             producer.send(topic, value, key, partition=partition).get()
@@ -143,5 +143,5 @@ def send_bytes(connection, topic, records, partition=0):
 def configure(connection, topics, settings):
     """Change topics' settings behind the workers' backs."""
     values = {name: str(value) for name, value in settings.items()}
-    with KafkaAdminClient(**connection.kafka_python()) as admin:
+    with KafkaAdminClient(**connection.client_settings()) as admin:
         admin.alter_configs([ConfigResource("TOPIC", topic, dict(values)) for topic in topics])

@@ -60,7 +60,7 @@ class TopicReader:
         self._membership = _Membership()
         with self._reporting():
             self._consumer = KafkaConsumer(
-                **connection.kafka_python(),
+                **connection.client_settings(),
                 group_id=group,
                 isolation_level="read_committed",
                 enable_auto_commit=False,

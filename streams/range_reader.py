@@ -14,13 +14,13 @@ from mastery.streams.connection import Connection
 from mastery.streams.engine import unpacking
 
 Result = TypeVar("Result")
-Use = Callable[["Reader"], Awaitable[Result]]
+Use = Callable[["RangeReader"], Awaitable[Result]]
 
 # Longer than a crashed worker's transaction can stay open, holding back what follows it.
 _PATIENCE_SECONDS = 90
 
 
-class Reader:
+class RangeReader:
     """Reads committed records. It is on aiokafka, whose compiled decoder suits whole topics."""
 
     def __init__(self, records: Any, ends: Any) -> None:
@@ -36,6 +36,12 @@ class Reader:
         """Return the offset after the last record, counting those of open transactions."""
         place = TopicPartition(topic, partition)
         return int((await self._ends.end_offsets([place]))[place])
+
+    async def offset_at(self, topic: str, partition: int, time: int) -> int:
+        """Return the first offset at or after a time in milliseconds, or else the end."""
+        place = TopicPartition(topic, partition)
+        found = (await self._ends.offsets_for_times({place: max(time, 0)}))[place]
+        return int(found.offset) if found else await self.end_of(topic, partition)
 
     @asynccontextmanager
     async def read(
@@ -65,15 +71,18 @@ class Reader:
 
 
 @asynccontextmanager
-async def reading(connection: Connection) -> AsyncIterator[Reader]:
+async def reading(connection: Connection) -> AsyncIterator[RangeReader]:
     """Connect a reader."""
     unpacking.install()
-    settings = connection.aiokafka() | {"request_timeout_ms": 15_000, "auto_offset_reset": "none"}
+    settings = connection.client_settings() | {
+        "request_timeout_ms": 15_000,
+        "auto_offset_reset": "none",
+    }
     # Two, because a committed reader's idea of the end stops at the first open transaction.
     records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=20)
     with _unreachable(connection):
         async with records, AIOKafkaConsumer(**settings) as ends:
-            yield Reader(records, ends)
+            yield RangeReader(records, ends)
 
 
 @contextmanager
