@@ -52,7 +52,9 @@ class LogOptions:
     skill_model
         Which KC model of a DataShop export to read. Otherwise Default, or the first useful one.
     encoding
-        The encoding of a text file that is neither Unicode nor Western European, such as cp1251.
+        The encoding of a log that is not UTF-8, such as cp1252 or utf-16.
+    q_matrix_encoding
+        The same for the Q-matrix.
     sheet
         The sheet of a workbook that holds the log.
     skip_bad_rows
@@ -69,6 +71,7 @@ class LogOptions:
     skill_separator: str | None = None
     skill_model: str | None = None
     encoding: str | None = None
+    q_matrix_encoding: str | None = None
     sheet: str | None = None
     skip_bad_rows: bool = False
 
@@ -78,7 +81,8 @@ class LogOptions:
 
     def read_file(self, path: Path, *, default_course: str | None = None) -> LogFile:
         """Read a log with each row's place in the file, and say how it was read."""
-        options = {name: value for name, value in vars(self).items() if name != "column"}
+        options = vars(self).copy()
+        del options["column"], options["q_matrix_encoding"]
         reading = Reading(columns=self._columns(), default_course=default_course, **options)
         found = read_log_file(path, reading)
         for note in found.notes:
@@ -94,7 +98,7 @@ class LogOptions:
         return read_q_matrix(
             path,
             skill_separator=self.skill_separator,
-            encoding=self.encoding,
+            encoding=self.q_matrix_encoding,
             on_bad_rows=report if self.skip_bad_rows else None,
         )
 

@@ -5,7 +5,7 @@ and `event_id` are always filled.
 """
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from mastery.schemas.submission import DEFAULT_COURSE, Submission
 from mastery.schemas.voiding import Voiding
 
 _ROWS_AT_A_TIME = 20_000
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _DEFAULTS = {"assisted": False, "void": False, "revision": 0, "skills": ()}
 
 
@@ -87,7 +88,7 @@ def to_inputs(log: pd.DataFrame) -> Iterator[Input]:
     """Yield a log's rows as events."""
     for start in range(0, len(log), _ROWS_AT_A_TIME):
         part = log.iloc[start : start + _ROWS_AT_A_TIME]
-        columns = {name: _values(part[name]) for name in COLUMNS}
+        columns = {name: event_values(part[name]) for name in COLUMNS}
         types, hashes = columns.pop("type"), columns.pop("student_hash")
         rows = zip(*columns.values(), strict=True)
         for kind, digest, row in zip(types, hashes, rows, strict=True):
@@ -136,12 +137,13 @@ def _with_ids(rows: pd.DataFrame, source: str | None) -> pd.DataFrame:
     return rows.assign(event_id=ids)
 
 
-def _values(cells: log_cells.Cells) -> list[Any]:
+def event_values(cells: log_cells.Cells) -> list[Any]:
+    """Return a log's column as its events hold it, with None for what is missing."""
     if cells.name == "skills":
         return cells.tolist()
     if cells.name == "timestamp":
-        moments = cells.to_numpy("datetime64[us]").tolist()
-        return [moment and moment.replace(tzinfo=UTC) for moment in moments]
+        spans = cells.to_numpy("datetime64[us]").view("timedelta64[us]").tolist()
+        return [None if span is None else _EPOCH + span for span in spans]
     values = pa.array(cells)
     if cells.name in ("tests_passed", "tests_total"):
         values = values.cast(pa.int64())

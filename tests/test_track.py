@@ -34,6 +34,14 @@ def test_the_command_reads_standard_input_and_writes_the_table_and_the_events(tm
     assert (row["skill"], row["bkt"]) == ("'=1+1", pytest.approx(written[-1]["bkt"]))
 
 
+def test_the_logs_encoding_is_not_the_q_matrixs(log, tmp_path):
+    log.write_text("student,question,correct\ns1,é,1\n", encoding="cp1252")
+    (q_matrix := tmp_path / "q.csv").write_text("question,skill\né,über\n", encoding="utf-8")
+    out = tmp_path / "out.csv"
+    track(log, q_matrix=q_matrix, out=out, reading=LogOptions(encoding="cp1252"))
+    assert pd.read_csv(out)["skill"].tolist() == ["über"]
+
+
 def test_a_log_that_names_no_course_is_the_models(log, tmp_path):
     model = Model(course="py101", q_matrix={"q1": ("a",)}, skills={"a": Skill(prior=0.9)})
     model.save(saved := tmp_path / "model.json")

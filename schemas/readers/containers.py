@@ -14,16 +14,15 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
-from mastery.schemas.log_cells import texts
 from mastery.schemas.log_columns import listed
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.readers.delimited import read_delimited
 from mastery.schemas.readers.json_records import looks_like_json, read_json
-from mastery.schemas.readers.table import ROWS_SEARCHED, Table, find_header, tidy_cells
+from mastery.schemas.readers.table import Table
+from mastery.schemas.readers.workbooks import read_workbook
 
 FilePath = str | os.PathLike[str]
 
@@ -34,8 +33,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\xfd7zXZ": lzma.decompress,
     b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), "zstd").read(),
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_HEADER_CHARACTERS = 1000
+_ENCODING_ADVICE = (
+    "Save it as CSV UTF-8, or give --encoding (for a Q-matrix, --q-matrix-encoding): Excel's plain "
+    "CSV is cp1252 in Western Europe and the Americas, and its Unicode Text is utf-16"
+)
+_HEADER_BYTES = 1000
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
@@ -68,30 +70,25 @@ def open_table(
     except (*_DAMAGED, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"cannot be opened: {error}") from None
     if data.startswith((_ZIP, _OLD_EXCEL)):
-        return _read_workbook(data, known, sheet)
-    # With next to no sample to judge by, the first of the encodings that fits every byte wins.
-    encodings = [encoding] if encoding else _ENCODINGS
-    decoded = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=encodings,
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None:
-        raise InputError(f"not text in {' or '.join(encodings)}: give its --encoding")
-    text = str(decoded)
-    if "\0" in text[:_HEADER_CHARACTERS].partition("\n")[0]:
-        raise InputError("not a table in a known format; if it is text, give its --encoding")
-    if not text or text.isspace():
+        return read_workbook(data, known, sheet)
+    data = _in_utf8(data, encoding or "utf-8")
+    if b"\0" in data[:_HEADER_BYTES].partition(b"\n")[0]:
+        raise InputError("not a table in a known format; if it is text, give its encoding")
+    if not data or data.isspace():
         if ".jsonl" in Path(path).suffixes:
-            return read_json("[]")
+            return read_json(b"[]")
         raise InputError("the file is empty")
-    table = read_json(text) if looks_like_json(text) else read_delimited(text, known)
-    if decoded.encoding == "cp1252" and not encoding and not text.isascii():
-        table.notes.append("read as Windows-1252; if names look wrong, give --encoding")
-    return table
+    return read_json(data) if looks_like_json(data) else read_delimited(data, known)
+
+
+def _in_utf8(data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(f"{shown(encoding)} is not an encoding, such as cp1252") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"line {line}: not {encoding} text. {_ENCODING_ADVICE}") from None
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -118,40 +115,3 @@ def _read_parquet(data: bytes) -> Table:
     # Otherwise one gap turns a column of long integer ids into floats.
     cells = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     return Table(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), Faults("row"))
-
-
-def _read_workbook(data: bytes, known: Collection[str], sheet: str | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"there is no sheet {shown(sheet)}, only {listed(book.sheet_names)}")
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
-    except CalamineError as error:
-        raise InputError(f"cannot be opened as a workbook: {error}") from None
-    headers = {
-        name: find_header([list(map(str, row)) for row in rows[:ROWS_SEARCHED]], known)
-        for name, rows in sheets.items()
-        if rows
-    }
-    if not headers:
-        raise InputError("the workbook is empty")
-    most = max(rank[0] for _, rank in headers.values())
-    name, *rivals = [name for name, (_, rank) in headers.items() if rank[0] == most]
-    if rivals:
-        raise InputError(f"choose among the sheets {listed([name, *rivals])} with --sheet")
-    place = headers[name][0]
-    columns = [
-        pa.array(texts(pd.Series(column, dtype=object)).fillna(""))
-        for column in zip(*sheets[name][place:], strict=True)
-    ]
-    header = [column[0].as_py() for column in columns]
-    places = pd.RangeIndex(place + 2, len(sheets[name]) + 1)
-    cells = tidy_cells(header, [column[1:] for column in columns], places)
-    return Table(cells, Faults("row"), notes=[f"read sheet {shown(name)}"] * (len(headers) > 1))

@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,82 +14,118 @@ from pyarrow import csv as arrow_csv
 
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_faults import Faults
-from mastery.schemas.readers.table import ROWS_SEARCHED, Table, find_header, tidy_cells
+from mastery.schemas.readers.table import ROWS_SEARCHED, Rank, Table, find_header, tidy_cells
 
 _DELIMITERS = ",\t;|"
-_CHARACTERS_SEARCHED = 1_000_000
+_BYTES_SEARCHED = 1_000_000
+_ROWS_AT_A_TIME = 2000
 _LARGEST_CELL = 2**31 - 1
 
 
-def read_delimited(text: str, known: Collection[str]) -> Table:
-    """Read a table from text. `known` holds the names by which to tell its header."""
+class _Body(NamedTuple):
+    """The rows below the header. They are known by where they `start`, which spares a copy."""
+
+    data: bytes
+    start: int
+    first_line: int
+    delimiter: str
+    width: int
+
+
+def read_delimited(data: bytes, known: Collection[str]) -> Table:
+    """Read a table from UTF-8. `known` holds the names by which to tell its header."""
     # A cell may hold a student's whole program.
     csv.field_size_limit(_LARGEST_CELL)
-    top = list(islice(io.StringIO(text[:_CHARACTERS_SEARCHED], newline=""), ROWS_SEARCHED))
+    top = data[:_BYTES_SEARCHED].splitlines(keepends=True)[:ROWS_SEARCHED]
     readings = [(*_header(top, delimiter, known), delimiter) for delimiter in _DELIMITERS]
     _, header, lines, delimiter = max(readings, key=lambda reading: reading[0])
-    body = text[sum(map(len, top[:lines])) :]
-    faults = Faults("line")
-    if columns := _regular_columns(body, delimiter, len(header)):
-        places = pd.RangeIndex(lines + 1, lines + 1 + len(columns[0]))
-        return Table(tidy_cells(header, columns, places), faults)
-    rows = _rows(body, delimiter, lines + 1)
-    width = len(header)
-    long = [line for line, row in rows.items() if any(cell.strip() for cell in row[width:])]
-    problem = f"more cells than the header's {width}; put quotes round a value with {delimiter!r}"
-    faults.add_rows(long, problem)
-    columns = [
-        pa.array([row[at] if at < len(row) else "" for row in rows.values()], pa.large_string())
-        for at in range(width)
-    ]
-    widths = pd.Series({line: len(row) for line, row in rows.items()}, dtype=np.int64)
-    return Table(tidy_cells(header, columns, widths.index.astype(int)), faults, widths=widths)
+    body = _Body(data, sum(map(len, top[:lines])), lines + 1, delimiter, len(header))
+    if columns := _regular_columns(body):
+        places = pd.RangeIndex(body.first_line, body.first_line + len(columns[0]))
+        return Table(tidy_cells(header, columns, places), Faults("line"))
+    try:
+        return _irregular_table(header, body, csv.QUOTE_MINIMAL)
+    except InputError:
+        # Many programs that write tabs never quote, and leave a student's own quotes as they are.
+        if delimiter != "\t":
+            raise
+        return _irregular_table(header, body, csv.QUOTE_NONE)
 
 
 def _header(
-    top: list[str], delimiter: str, known: Collection[str]
-) -> tuple[list[int], list[str], int]:
-    reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+    top: list[bytes], delimiter: str, known: Collection[str]
+) -> tuple[Rank, list[str], int]:
+    """Return the header under this delimiter: its rank, its cells, and its last line."""
+    # The last of these lines may stop in the middle of a letter.
+    lines = (line.decode(errors="ignore") for line in top)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [(row, reader.line_num) for row in reader]
     place, rank = find_header([row for row, _ in rows], known)
     return rank, *rows[place]
 
 
-def _regular_columns(body: str, delimiter: str, width: int) -> list[Any] | None:
+def _regular_columns(body: _Body) -> list[Any] | None:
     """Read quickly if each line is one full row, so that a row's number gives its line."""
-    quotes = body.count('"') if '"' in body else 0
-    if quotes % 2 or (quotes and f'{delimiter} "' in body):
+    data, start = body.data, body.start
+    quotes = data.count(b'"', start) if b'"' in data else 0
+    if quotes % 2 or (quotes and f'{body.delimiter} "'.encode() in data):
         return None
-    names = list(map(str, range(width)))
+    types = dict.fromkeys(map(str, range(body.width)), pa.large_string())
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
-            pa.py_buffer(body.encode()),
-            arrow_csv.ReadOptions(column_names=names),
-            arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pa.py_buffer(data)[start:],
+            arrow_csv.ReadOptions(column_names=list(types), use_threads=False),
+            arrow_csv.ParseOptions(delimiter=body.delimiter, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True
+            ),
         )
-        if not quotes or len(table) == body.count("\n") + (not body.endswith("\n")):
+        if not quotes or len(table) == data.count(b"\n", start) + (not data.endswith(b"\n")):
             return list(table.columns)
     return None
 
 
-def _rows(body: str, delimiter: str, first: int, *, quoted: bool = True) -> dict[int, list[str]]:
-    """Return each row under the line on which it starts."""
+def _irregular_table(header: list[str], body: _Body, quoting: Any) -> Table:
+    """Read rows that may be short, too long, or of several lines."""
+    width, rows = body.width, _rows(body, quoting)
+    lines, widths, too_long = [], [], []
+    chunks: list[list[Any]] = [[] for _ in header]
+    while batch := list(islice(rows, _ROWS_AT_A_TIME)):
+        for line, row in batch:
+            lines.append(line)
+            widths.append(len(row))
+            if len(row) > width and any(cell.strip() for cell in row[width:]):
+                too_long.append(line)
+            row += [""] * (width - len(row))
+        for column, cells in zip(
+            chunks, zip(*(row for _, row in batch), strict=False), strict=False
+        ):
+            column.append(pa.array(cells, pa.large_string()))
+    faults = Faults("line")
+    advice = f"put quotes round a value with {body.delimiter!r}"
+    faults.add_rows(too_long, f"more cells than the header's {width}; {advice}")
+    columns = [pa.chunked_array(column, pa.large_string()) for column in chunks]
+    places = pd.Index(np.array(lines, np.int64))
+    return Table(
+        tidy_cells(header, columns, places), faults, widths=pd.Series(widths, places, np.int64)
+    )
+
+
+def _rows(body: _Body, quoting: Any) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the line on which it starts."""
+    file = io.BytesIO(body.data)
+    file.seek(body.start)
     reader = csv.reader(
-        io.StringIO(body, newline=""),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        io.TextIOWrapper(file, "utf-8", newline=""),
+        delimiter=body.delimiter,
+        quoting=quoting,
         skipinitialspace=True,
         strict=True,
     )
-    rows, line = {}, first
+    line = body.first_line
     try:
         for row in reader:
-            rows[line] = row
-            line = first + reader.line_num
+            yield line, row
+            line = body.first_line + reader.line_num
     except csv.Error as error:
-        # Many programs that write tabs never quote, and leave a student's own quotes as they are.
-        if delimiter == "\t" and quoted:
-            return _rows(body, delimiter, first, quoted=False)
         raise InputError(f"line {line}: a quote is not closed where its cell ends") from error
-    return rows

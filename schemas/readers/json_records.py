@@ -12,7 +12,7 @@ from mastery.schemas.errors import InputError
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.readers.table import Table
 
-_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
 _WRAPPERS = ("statements", "submissions", "data", "events", "records", "rows", "results", "items")
 _CELLS_FOR_EACH_VALUE = 100
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
@@ -20,19 +20,19 @@ _UNREADABLE = (msgspec.DecodeError, RecursionError)
 _decode = msgspec.json.Decoder().decode
 
 
-def looks_like_json(text: str) -> bool:
+def looks_like_json(data: bytes) -> bool:
     """Tell JSON from a table whose title happens to start with a bracket."""
-    return _OPENING.match(text) is not None
+    return _OPENING.match(data) is not None
 
 
-def read_json(text: str) -> Table:
+def read_json(data: bytes) -> Table:
     """Read objects as rows. They are known by line in JSON Lines, and otherwise by count."""
     try:
         faults = Faults("object")
-        placed = list(enumerate(_unwrapped(_decode(text)), 1))
+        placed = list(enumerate(_unwrapped(_decode(data)), 1))
     except _UNREADABLE as error:
         faults = Faults("line")
-        placed = _lines(text, faults, error)
+        placed = _lines(data, faults, error)
     for place, value in placed:
         if not isinstance(value, dict):
             faults.add_rows([place], f"expected a JSON object, got {shown(value)}")
@@ -45,13 +45,13 @@ def read_json(text: str) -> Table:
     return Table(pd.DataFrame(records, np.array(places, np.int64), dtype=object), faults, records)
 
 
-def _lines(text: str, faults: Faults, whole: Exception) -> list[tuple[int, Any]]:
-    lines = re.split(r"\r\n?|\n", text)
+def _lines(data: bytes, faults: Faults, whole: Exception) -> list[tuple[int, Any]]:
+    lines = data.splitlines()
     if not any(
-        line.startswith(("{", "[")) and line.rstrip().endswith(("}", "]")) for line in lines
+        line.startswith((b"{", b"[")) and line.rstrip().endswith((b"}", b"]")) for line in lines
     ):
         at = re.search(r"byte (\d+)", str(whole))
-        number = text.encode().count(b"\n", 0, int(at[1]) if at else None) + 1
+        number = data.count(b"\n", 0, int(at[1]) if at else None) + 1
         raise InputError(f"line {number}: not valid JSON: {whole}")
     placed = []
     broken: dict[str, list[int]] = {}

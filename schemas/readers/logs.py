@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from mastery.schemas.decoding import shown
@@ -34,36 +35,43 @@ def read_log(path: FilePath, **options: Any) -> pd.DataFrame:
 
 def read_log_file(path: FilePath, reading: Reading) -> LogFile:
     """Read a log, and keep the account of how it was read."""
-    known = KNOWN_HEADINGS | {plain(heading) for heading in reading.columns.values() if heading}
     with errors_in(path):
-        table = open_table(path, known, reading.encoding, reading.sheet)
-        table.path = str(path) if Path(path).is_file() else None
-        faults = table.faults
-        if table.records == [] and not len(faults.rows):
-            return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])
-        if table.records == []:
-            raise InputError(faults.describe())
-        reading = with_format(table, reading)
-        fields = format_fields(table, reading)
-        rows = checked_rows(fields, reading, faults)
-        if reading.format == "plain":
-            _check_stated(table, fields, rows)
-        if "timestamp" in fields:
-            check_clocks(rows, fields["timestamp"], faults)
-        rows = arranged(rows, fields, faults, reading.source)
-        notes = [_how_read(fields, reading), *table.notes]
-        if len(faults.rows):
-            if not reading.skip_bad_rows or rows.empty:
-                advice = "" if rows.empty else "\nTo go on without such rows, give --skip-bad-rows."
-                raise InputError(faults.describe() + advice)
-            notes.append(f"skipped {faults.describe()}")
-        # A backup may well be empty, or hold only ungraded submissions.
-        if list(table.cells.columns) != list(COLUMNS):
-            _require_grades(rows)
-        course = reading.course
-        if course is None and rows["course"].isna().all():
-            course = reading.default_course
-        log = in_course(rows, course)
+        found = _read(path, reading)
+    # Arrow would keep the pages that held the file's cells, which are twice the log's size.
+    pa.default_memory_pool().release_unused()
+    return found
+
+
+def _read(path: FilePath, reading: Reading) -> LogFile:
+    known = KNOWN_HEADINGS | {plain(heading) for heading in reading.columns.values() if heading}
+    table = open_table(path, known, reading.encoding, reading.sheet)
+    table.path = str(path) if Path(path).is_file() else None
+    faults = table.faults
+    if table.records == [] and not len(faults.rows):
+        return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])
+    if table.records == []:
+        raise InputError(faults.describe())
+    reading = with_format(table, reading)
+    fields = format_fields(table, reading)
+    rows = checked_rows(fields, reading, faults)
+    if reading.format == "plain":
+        _check_stated(table, fields, rows)
+    if "timestamp" in fields:
+        check_clocks(rows, fields["timestamp"], faults)
+    rows = arranged(rows, fields, faults, reading.source)
+    notes = [_how_read(fields, reading), *table.notes]
+    if len(faults.rows):
+        if not reading.skip_bad_rows or rows.empty:
+            advice = "" if rows.empty else "\nTo go on without such rows, give --skip-bad-rows."
+            raise InputError(faults.describe() + advice)
+        notes.append(f"skipped {faults.describe()}")
+    # A backup may well be empty, or hold only ungraded submissions.
+    if list(table.cells.columns) != list(COLUMNS):
+        _require_grades(rows)
+    course = reading.course
+    if course is None and rows["course"].isna().all():
+        course = reading.default_course
+    log = in_course(rows, course)
     if len(log) < len(rows):
         notes.append(f"rows of other courses left out: {len(rows) - len(log):,}")
     return LogFile(log.reset_index(drop=True), faults.unit, log.index.to_numpy(np.int64), notes)

@@ -27,6 +27,6 @@ def unguarded(text: Any) -> Any:
     trimmed = pc.utf8_trim(text, _SPACES)
     marked = pc.starts_with(text, "'")
     if not pc.any(marked).as_py():
-        return trimmed
+        return text if trimmed.equals(text) else trimmed
     rest = pc.utf8_slice_codeunits(text, 1)
     return pc.if_else(pc.and_(marked, pc.match_substring_regex(rest, _AT_RISK)), rest, trimmed)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,13 @@ from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.spreadsheet_text import unguarded
 
 ROWS_SEARCHED = 50
+
+
+class Rank(NamedTuple):
+    """How like a header a row is."""
+
+    known_names: int
+    width: int
 
 
 @dataclass
@@ -93,7 +100,7 @@ def only(fields: Fields, rows: Mask) -> Fields:
     return {name: cells[rows] for name, cells in fields.items()}
 
 
-def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, list[int]]:
+def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, Rank]:
     """Find the header below any title: the first row with the most known names, and full width.
 
     Returns its place, and a rank by which to compare it with another reading of the file.
@@ -101,12 +108,12 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
     widths = [1 + sum(bool(cell.strip()) for cell in row[1:]) for row in rows]
     usual = median_high([width for width in widths if width > 1] or [1])
     ranks = [
-        [len({plain(cell) for cell in row}.intersection(known)) * (width > 1), min(width, usual)]
+        Rank(len(set(map(plain, row)).intersection(known)) * (width > 1), min(width, usual))
         if any(row)
-        else [0, 0]
+        else Rank(0, 0)
         for row, width in zip(rows, widths, strict=True)
     ]
-    best = max(ranks, default=[0, 0])
+    best = max(ranks, default=Rank(0, 0))
     return (ranks.index(best) if ranks else 0), best
 
 
@@ -117,12 +124,14 @@ def tidy_cells(header: Sequence[str], columns: Sequence[Any], places: Any) -> pd
     kept = []
     for heading, column in zip(headings, columns, strict=True):
         text = unguarded(column)
-        empty = np.asarray(pc.equal(text, ""))
+        empty = np.asarray(pc.equal(text, "").fill_null(True))
         blank &= empty
         if repeated.any():
-            repeated &= np.asarray(pc.equal(pc.utf8_ltrim(text, "\ufeff"), heading))
+            # Files that were joined each bring their byte-order mark.
+            again = pc.is_in(text, pa.array([heading, f"\ufeff{heading}"], pa.large_string()))
+            repeated &= np.asarray(again) if heading else empty
         if heading or not empty.all():
-            cells = pc.if_else(empty, None, text) if empty.any() else text
+            cells = pc.if_else(empty, None, text) if empty.sum() > text.null_count else text
             kept.append((heading, pd.array(cells, dtype="str")))
     frame = pd.DataFrame(dict(enumerate(cells for _, cells in kept)), index=places, copy=False)
     frame.columns = pd.Index([heading for heading, _ in kept])
