@@ -137,14 +137,35 @@ def test_signing_in_and_out(worker):
         assert "dee" not in page.locator("#view").inner_html()
 
 
-def test_a_long_history_shows_its_latest_responses_and_counts_them_all(tmp_path):
+def test_a_long_history_shows_its_latest_responses_and_counts_them_all(worker, tmp_path):
     skills = [f"skill {number}" for number in range(40)]
-    address = saved(tmp_path, [answered("ada", False, skills=skills) for _ in range(150)])
-    with opened(f"{address}#student=ada") as page:
-        card = page.locator(".card").first
-        expect(card.locator("summary")).to_contain_text("The last 99 responses")
-        assert card.locator("svg text").all_text_contents()[2:] == ["after 51", "150 responses"]
-        assert downloaded_rows(page)[1] == ["skill 0", "stuck", "150", "22"]
+    sent = [answered("ada", False, course="long", skills=skills) for _ in range(250)]
+    Api(worker, WRITE).post(sent)
+    drained(worker)
+    live = f"{worker.url}/#token={READ}&"
+    for address, listed in ((live, 99), (saved(tmp_path, sent) + "#", 200)):
+        with opened(f"{address}course=long&student=ada") as page:
+            card = page.locator(".card").first
+            expect(card.locator("summary")).to_contain_text(f"The last {listed} responses")
+            ends = [f"after {250 - listed}", "250 responses"]
+            assert card.locator("svg text").all_text_contents()[2:] == ends
+            assert downloaded_rows(page)[1] == ["skill 0", "stuck", "250", "22"]
+
+
+def test_a_saved_page_lists_the_responses_that_a_worker_does(worker, tmp_path):
+    sent = [
+        answered("ada", n % 3 > 0, question=f"q{n}", course="same", skills=["b", "a"][: 1 + n % 2])
+        | ({"timestamp": f"2024-05-0{n}T10:00:00Z"} if n else {})
+        for n in range(6)
+    ]
+    Api(worker, WRITE).post(sent)
+    drained(worker)
+    listed = []
+    for address in (f"{worker.url}/#token={READ}&", saved(tmp_path, sent) + "#"):
+        with opened(f"{address}course=same&student=ada") as page:
+            expect(page.locator(".card tbody tr")).to_have_count(9)
+            listed.append(page.locator(".card").all_text_contents())
+    assert listed[0] == listed[1]
 
 
 def test_names_stay_text_on_every_page_and_in_every_download(worker, tmp_path):

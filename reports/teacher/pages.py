@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 import msgspec
+import numpy as np
 from markupsafe import Markup
 
+from mastery.models.course import Course
+from mastery.models.explaining import explain
+from mastery.models.kernels.layout import Array
+from mastery.models.student_copy import StudentCopy
 from mastery.models.tracker import Tracker
 from mastery.reports.page import render
 from mastery.reports.teacher import classes
-from mastery.reports.teacher.classes import ClassView, Courses, Rules, StudentRow
+from mastery.reports.teacher.classes import ClassView, Courses, Rules
 from mastery.reports.teacher.models import model_view
-from mastery.reports.teacher.students import student_view
+from mastery.reports.teacher.students import explained
 
 _SCRIPTS = (
     "elements",
@@ -45,43 +50,47 @@ def saved_page(tracker: Tracker) -> str:
         steps = classes.student_rows(course, classes.members(course, None))
         rows = [row for step in steps for row in step]
         rolls[name] = classes.roll(course, None)
-        whole = ClassView(name, None, version, Rules.of(model), False, rows)
-        view = model_view(name, model, version)
-        pages.append({"whole": whole, "model": view, "first_part": len(parts)})
-        parts += _parts(tracker, name, rows)
+        first_part = len(parts)
+        parts += _parts(tracker, course, [row.student for row in rows])
+        pages.append(
+            {
+                "whole": ClassView(name, None, version, Rules.of(model), False, rows),
+                "model": model_view(name, model, version),
+                "first_part": first_part,
+                "skills": course.catalog.skills.names,
+                "questions": course.catalog.questions.names,
+            }
+        )
     index = {"courses": Courses(rolls), "pages": pages, "students_in_a_part": _STUDENTS_IN_A_PART}
     # With no "<" in it, no name can end the element that holds it.
     text = Markup(msgspec.json.encode(index).decode().replace("<", "\\u003c"))
     return _page([("saved", text), *((f"part-{at}", part) for at, part in enumerate(parts))])[0]
 
 
-def _parts(tracker: Tracker, course: str, rows: list[StudentRow]) -> Iterator[Markup]:
-    for start in range(0, len(rows), _STUDENTS_IN_A_PART):
-        answers = [
-            _student(tracker, course, row.student)
-            for row in rows[start : start + _STUDENTS_IN_A_PART]
-        ]
-        packed = gzip.compress(msgspec.json.encode(answers), 4, mtime=0)
+def _parts(tracker: Tracker, course: Course, students: list[str]) -> Iterator[Markup]:
+    for start in range(0, len(students), _STUDENTS_IN_A_PART):
+        part = students[start : start + _STUDENTS_IN_A_PART]
+        answers = [_student(tracker, course, student) for student in part]
+        packed = gzip.compress(msgspec.json.encode(answers), 3, mtime=0)
         yield Markup(f'"{b64encode(packed).decode()}"')
 
 
-def _student(tracker: Tracker, course: str, student: str) -> dict[str, object]:
-    """Return the API's two answers, less what the page does not show. Steps are most of a file."""
-    view = student_view(tracker, course, student)
-    steps = [
-        [
-            (s.question, s.timestamp, s.correct, _short(s.bkt), _short(s.ema), s.streak)
-            for s in why.steps
-        ]
-        for why in view.skills
-    ]
-    view.skills = [msgspec.structs.replace(why, steps=[]) for why in view.skills]
-    return {"view": view, "steps": steps, "questions": tracker.recommend(student, course).questions}
+def _student(tracker: Tracker, course: Course, student: str) -> dict[str, object]:
+    """Return what the API's explanation and recommendations give the page."""
+    copy = StudentCopy(course, student)
+    return {
+        "view": explained(course, student, explain(copy, None, most_steps=0)),
+        "steps": _step_columns(copy.moves),
+        "questions": tracker.recommend(student, course.name).questions,
+    }
 
 
-def _short(share: float) -> float:
-    """Rounded down, as the page rounds."""
-    return int(share * 1000 + 1e-8) / 1000
+def _step_columns(moves: Array) -> dict[str, list[float]]:
+    """Steps are most of a file, so they go as columns, with numbers for skills and questions."""
+    columns = {name: moves[name] for name in ("skill", "question", "time", "correct", "streak")}
+    # Rounded down, as the page rounds.
+    columns |= {name: np.floor(moves[name] * 1000 + 1e-8) / 1000 for name in ("bkt", "ema")}
+    return {name: column.tolist() for name, column in columns.items()}
 
 
 def _page(saved: list[tuple[str, Markup]], also_allowed: str = "") -> tuple[str, str]:

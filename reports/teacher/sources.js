@@ -66,18 +66,18 @@ class FileSource {
     const part = await this.#unpack(`part-${saved.first_part + Math.floor(number / size)}`);
     const { view, steps, questions } = part[number % size];
     if (path === "recommendations") return { questions };
-    const step = ([question, timestamp, correct, bkt, ema, streak]) => ({
-      question,
-      timestamp,
-      correct,
-      bkt,
-      ema,
-      streak,
-    });
-    return {
-      ...view,
-      skills: view.skills.map((why, at) => ({ ...why, steps: steps[at].map(step) })),
-    };
+    const skills = new Map(view.skills.map((why) => [why.skill, { ...why, steps: [] }]));
+    steps.skill.forEach((skill, at) =>
+      skills.get(saved.skills[skill]).steps.push({
+        question: saved.questions[steps.question[at]],
+        timestamp: steps.time[at] === null ? null : steps.time[at] * 1000,
+        correct: steps.correct[at],
+        bkt: steps.bkt[at],
+        ema: steps.ema[at],
+        streak: steps.streak[at],
+      }),
+    );
+    return { ...view, skills: [...skills.values()] };
   }
 
   #unpack(id) {

@@ -58,7 +58,8 @@ function responses(why, isOpen) {
   const row = (step) => [
     [
       step.question,
-      step.timestamp && h("div", { class: "when" }, dayAndTime.format(new Date(step.timestamp))),
+      step.timestamp != null &&
+        h("div", { class: "when" }, dayAndTime.format(new Date(step.timestamp))),
     ],
     step.correct ? "right" : "wrong",
     percent(step.bkt),

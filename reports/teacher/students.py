@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from mastery.models.advice import Explanation
+from mastery.models.course import Course
 from mastery.models.explaining import explain
 from mastery.models.student_copy import StudentCopy
 from mastery.models.tracker import Tracker
@@ -28,8 +29,14 @@ def student_view(
     tracker: Tracker, course: str, student: str, skill: str | None = None
 ) -> StudentView:
     """Explain one of a course's students: in one skill, or in all that they have practised."""
-    model, version = tracker.model(course)
-    skills = explain(StudentCopy(tracker.courses[course], student), skill, MOST_STEPS)
+    held = tracker.courses[course]
+    return explained(held, student, explain(StudentCopy(held, student), skill, MOST_STEPS))
+
+
+def explained(course: Course, student: str, skills: list[Explanation]) -> StudentView:
+    """Put a student's explanations with the rest of what their page shows."""
     stuck = [why.skill for why in skills if is_stuck(why.responses, why.bkt, why.ema, why.mastered)]
-    group = group_of(tracker.courses[course], student)
-    return StudentView(course, student, group, version, Rules.of(model), stuck, skills)
+    rules, version = Rules.of(course.binding.model), course.binding.version
+    return StudentView(
+        course.name, student, group_of(course, student), version, rules, stuck, skills
+    )

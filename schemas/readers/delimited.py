@@ -19,6 +19,8 @@ from mastery.schemas.readers.table import ROWS_SEARCHED, Rank, Table, find_heade
 _DELIMITERS = ",\t;|"
 _BYTES_SEARCHED = 1_000_000
 _ROWS_AT_A_TIME = 2000
+# In smaller blocks the columns share pages, and those that a log drops free no memory.
+_BLOCK_BYTES = 16 * 2**20
 _LARGEST_CELL = 2**31 - 1
 
 
@@ -74,7 +76,9 @@ def _regular_columns(body: _Body) -> list[Any] | None:
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
             pa.py_buffer(data)[start:],
-            arrow_csv.ReadOptions(column_names=list(types), use_threads=False),
+            arrow_csv.ReadOptions(
+                column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES
+            ),
             arrow_csv.ParseOptions(delimiter=body.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=types, null_values=[""], strings_can_be_null=True
