@@ -11,7 +11,7 @@ from rich.table import Table
 from mastery.cli.output import results
 from mastery.cli.printable import printable
 from mastery.models.model import Model, Policy
-from mastery.models.training_record import HeldOut, Training
+from mastery.models.training_record import FixedValue, HeldOut, Training
 from mastery.reports.page import counted, figure
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
@@ -109,7 +109,14 @@ def _facts(model: Model) -> Iterator[str]:
         how = ", the simplest that no other clearly beat" if chosen else ""
         fitter = ", fitted by pyBKT" if training.fitter == "pybkt" else ""
         yield f"BKT variant: {printable(training.variant)}{how}{fitter}"
+    if training and training.options.fixed:
+        yield "Held still: " + ", ".join(map(_fixed, training.options.fixed))
     yield f"Forecast: {_FORECASTS[model.forecast.kind if model.forecast else None]}"
+
+
+def _fixed(held: FixedValue) -> str:
+    skill = "" if held.skill is None else f"{held.skill}:"
+    return printable(f"{skill}{held.parameter}={held.value:g}")
 
 
 def _rule(policy: Policy) -> str:

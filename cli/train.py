@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from mastery.batch.bkt.variant import Fixed
 from mastery.batch.domain import Domain
+from mastery.batch.training.options import GivenFixed
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.model_summary import print_summary, summary
 from mastery.cli.out_path import check_out
@@ -46,16 +46,19 @@ def train(
     q_matrix
         Each question's skills. Otherwise the log's own tags; with none, the skills are learned.
     domain
-        How to get the Q-matrix. Otherwise expert if there is one, else dina.
+        How to get the Q-matrix. Otherwise expert if there is one, else dina, or co-practice
+        where dina finds a single skill.
     skills
         How many skills to learn. Otherwise the number that BIC favours.
     previous
-        An earlier model, whose policy and skill names are kept, with whatever this log lacks.
+        An earlier model, whose policy, options and skill names are kept, with whatever this log
+        lacks.
     variant
         BKT's variant: plain, or any of forgetting, guess-by-question and learn-by-question
-        joined by +. Otherwise chosen on held-out students.
+        joined by +. Otherwise, or with auto, it is chosen on held-out students.
     fix
-        Hold a parameter still, as slip=0.1 or loops:guess=0.2. Repeat it for each.
+        Hold a parameter still, as slip=0.1 or loops:guess=0.2. Repeat it for each. slip=free
+        lets go of one that the previous model held.
     restarts
         Random starts of EM to try after the fixed one.
     fitter
@@ -94,13 +97,13 @@ def train(
     say(f"Wrote {out}")
 
 
-def _fixed(options: tuple[str, ...]) -> Fixed:
-    fixed: dict[str | tuple[str, str], float] = {}
+def _fixed(options: tuple[str, ...]) -> GivenFixed:
+    fixed: dict[str | tuple[str, str], float | None] = {}
     for option in options:
         key, _, value = option.rpartition("=")
         skill, _, name = key.rpartition(":")
         try:
-            fixed[(skill, name) if skill else name] = float(value)
+            fixed[(skill, name) if skill else name] = None if value == "free" else float(value)
         except ValueError:
             raise InputError(
                 f"--fix: expected PARAMETER=NUMBER or SKILL:PARAMETER=NUMBER, got {shown(option)}"

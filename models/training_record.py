@@ -47,6 +47,23 @@ class Change(Struct, frozen=True):
     removed: tuple[str, ...]
 
 
+class FixedValue(Struct, frozen=True, omit_defaults=True):
+    """A parameter of BKT that was held still, for one skill or for all."""
+
+    parameter: str
+    value: float
+    skill: str | None = None
+
+
+class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What was asked for, and so stands when the model is trained again. None left it open."""
+
+    domain: str | None = None
+    skills: int | None = None
+    variant: str | None = None
+    fixed: tuple[FixedValue, ...] = ()
+
+
 class Extent(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How far the data went: its latest time, and rounded counts of submissions that had none."""
 
@@ -64,6 +81,7 @@ class Training(Struct, frozen=True, kw_only=True):
     fitter: str
     seed: int
     skills: dict[str, Evidence]
+    options: Options = field(default_factory=Options)
     held_out: HeldOut | None = None
     bic: dict[int, float] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()

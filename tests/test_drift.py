@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 
 from mastery.batch import simulate, train
-from mastery.batch.drift_analysis import TooFewPeriodsError, drift, footing
+from mastery.batch.drift_analysis import TooFewPeriodsError, drift
 from mastery.batch.drift_analysis.estimates import auc_of
 from mastery.batch.drift_analysis.periods import Calendar
 from mastery.batch.drift_analysis.q_matrix_changes import q_matrix_shifts
 from mastery.batch.evaluation.scores import auc
 from mastery.batch.evaluation.timeline import Timeline
+from mastery.batch.training import source
 from mastery.models.model import Model, Policy
 from mastery.schemas.drift_report import DriftReport
 from mastery.schemas.errors import InputError
@@ -218,20 +219,45 @@ def test_a_model_lends_its_rule_and_its_q_matrix():
     )
 
 
-@pytest.mark.parametrize("lent", [False, True])
-def test_a_learned_q_matrix_and_its_size_owe_nothing_to_the_fold_that_is_scored(lent, monkeypatch):
-    log = simulate(students=80, questions=8, skills=2, tags=False).log
-    model, learn, calls = train(log, variant="plain") if lent else None, footing.learn_q_matrix, []
+@pytest.fixture
+def learnings(monkeypatch):
+    """The students and the options of each Q-matrix that is learned."""
+    learn, calls = source.learn_q_matrix, []
 
     def noting(responses, **options):
-        calls.append((set(responses["student"]), options.get("skills")))
+        calls.append((set(responses["student"]), options))
         return learn(responses, **options)
 
-    monkeypatch.setattr(footing, "learn_q_matrix", noting)
+    monkeypatch.setattr(source, "learn_q_matrix", noting)
+    return calls
+
+
+@pytest.mark.parametrize(("lent", "skills"), [(False, None), (True, None), (True, 3)])
+def test_a_learned_q_matrix_owes_nothing_to_the_fold_that_is_scored(lent, skills, learnings):
+    log = simulate(students=80, questions=8, skills=2, tags=False).log
+    model = train(log, variant="plain", skills=skills) if lent else None
+    learnings.clear()
     drift(log, model=model, light=True)
-    students, sizes = zip(*calls[-5:], strict=True)
-    assert sizes == (None,) * 5
+    students, options = zip(*learnings[-5:], strict=True)
+    assert [(each["skills"], each["previous"]) for each in options] == [(skills, {})] * 5
     assert not set.intersection(*students)
+
+
+def test_a_refined_q_matrix_is_refined_again_from_the_experts_without_each_fold(learnings):
+    course = simulate(students=400, questions=12, skills=2, tags=False)
+    expert = course.q_matrix | {"ex01": ("conditionals",), "ex02": ("conditionals",)}
+    model = train(course.log, q_matrix=expert, domain="als-expert", variant="plain")
+    assert model.training.changes
+    learnings.clear()
+    drift(course.log, model=model, light=True)
+    students, options = zip(*learnings, strict=True)
+    assert len(students) == 5
+    assert not set.intersection(*students)
+    for each in options:
+        assert (each["domain"], each["previous"]) == ("als-expert", {})
+        assert {name: set(row) for name, row in each["expert"].items()} == {
+            name: set(row) for name, row in expert.items()
+        }
 
 
 def test_responses_that_are_all_right_have_no_auc():

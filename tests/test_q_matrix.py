@@ -202,6 +202,7 @@ def test_any_small_log_gives_every_question_a_skill(seed):
         {"skills": int(random.choice([1, 4, 11]))},
         {"domain": "als-hill-climbing", "skills": int(random.choice([1, 10, 64]))},
         {"domain": "als-expert", "expert": {"0": ["a", "b"]}},
+        {"domain": "co-practice"},
     ):
         q_matrix = learn_q_matrix(log, seed=seed, **options).q_matrix
         assert all(q_matrix[question] for question in log.question)

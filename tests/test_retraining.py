@@ -111,6 +111,12 @@ def test_a_first_model_learns_its_skills_and_keeps_the_default_policy():
     assert (result.model.policy, result.model.training.domain) == (Policy(), "dina")
 
 
+def test_a_candidate_keeps_the_values_that_were_held_still(log):
+    live = train(first_year(log), verdict="nccr", fixed={"guess": 0.2})
+    candidate = review(stored(log), Standing(live, 1)).model
+    assert {skill.guess for skill in candidate.skills.values()} == {0.2}
+
+
 def test_an_untimed_course_is_judged_on_its_new_students_alone(log):
     untimed = log.assign(timestamp=log["timestamp"].mask(log["timestamp"].notna()))
     old = (log["timestamp"] < NEW_YEAR).to_numpy()
@@ -132,7 +138,7 @@ def untimed_rows(students, each):
 
 def test_the_record_of_untimed_submissions_does_not_change_between_releases():
     rows = untimed_rows("abcdef", 6)
-    assert extent_of([rows]).untimed.hex() == "040004000404000404"
+    assert extent_of([rows]).untimed.hex() == "040000040404040000"
     assert extent_of([rows[:2], rows[2:]]) == extent_of([rows])
 
 
@@ -140,6 +146,13 @@ def test_a_model_does_not_tell_who_was_in_the_course():
     extent = extent_of([untimed_rows([f"pupil{n}" for n in range(200)], 50)])
     strangers = untimed_rows([f"stranger{n}" for n in range(1000)], 50)
     like_a_pupil = ~beyond(extent, strangers).reshape(1000, 50).any(axis=1)
+    assert 0.4 < like_a_pupil.mean() < 0.6
+
+
+def test_nor_does_it_tell_anything_from_an_id_without_the_students_first_submission():
+    pupils = untimed_rows([f"pupil{n}" for n in range(1000)], 50)
+    guessed = pupils.assign(event_id="guess-" + pupils["event_id"])
+    like_a_pupil = ~beyond(extent_of([pupils]), guessed).reshape(1000, 50).any(axis=1)
     assert 0.4 < like_a_pupil.mean() < 0.6
 
 

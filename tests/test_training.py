@@ -7,6 +7,7 @@ import pytest
 
 from mastery.batch import simulate, train
 from mastery.batch.bkt import VARIANTS, fit_skills, verdict_fault
+from mastery.batch.domain import match_skills
 from mastery.batch.evaluation.folds import student_folds
 from mastery.batch.training import recipe, responses
 from mastery.models.model import Model, Skill
@@ -147,6 +148,66 @@ def test_learned_skills_keep_their_names(course):
     assert train(untagged, previous=after, variant="plain").training.domain == "dina"
 
 
+def test_what_was_asked_for_stands_until_it_is_taken_back(small):
+    fixed = {"slip": 0.07, ("a", "guess"): 0.21}
+    first = train(small, q_matrix=TWO_SKILLS, fixed=fixed, variant="forgetting")
+    second = train(small, previous=first, fixed={"prior": 0.4})
+    third = train(small, previous=second)
+    a, b = third.skills["a"], third.skills["b"]
+    assert (a.slip, a.guess, a.prior, b.slip, b.prior) == (0.07, 0.21, 0.4, 0.07, 0.4)
+    assert third.training.variant == "forgetting"
+
+    freed = train(small, previous=third, fixed={"slip": None}, variant="auto")
+    assert freed.skills["a"].slip != 0.07
+    assert (freed.skills["a"].guess, len(freed.training.held_out.variants)) == (0.21, 8)
+
+
+def test_the_number_of_skills_stands_and_a_retired_skills_values_go(course):
+    first = train(course.log, fixed={("loops", "slip"): 0.07}, variant="plain")
+    second = train(course.log, previous=first, skills=1)
+    assert "loops" not in second.skills
+    assert second.training.options.fixed == ()
+    assert len(set(train(course.log, previous=second).q_matrix.values())) == 1
+
+
+def test_als_always_starts_from_the_experts_own_q_matrix(course):
+    expert = course.q_matrix | {"ex01": ("strings",), "ex02": ("strings",)}
+    first = train(course.log, q_matrix=expert, domain="als-expert", variant="plain")
+    assert "ex01" in {change.question for change in first.training.changes}
+    again = train(course.log, previous=first)
+    assert again.training.changes == first.training.changes
+    assert again.training.held_out == first.training.held_out
+    without = train(course.log[course.log.question != "ex01"], previous=first)
+    assert without.q_matrix["ex01"] == first.q_matrix["ex01"]
+
+
+def topic_by_topic(shuffled):
+    """Each student works through four of eight topics, on questions drawn from large pools."""
+    random, parts = np.random.default_rng(0), []
+    for topic in range(8):
+        skill = Skill(prior=0.1 + topic / 12, guess=0.1 + topic / 30)
+        rows = responses_from(skill, ["any"] * 12, students=300, seed=topic)
+        rows["question"] = [f"{topic}-{n}" for n in random.integers(120, size=len(rows))]
+        parts.append(rows[np.repeat(random.random(300) < 0.5, 12)])
+    log = pd.concat(parts, ignore_index=True)
+    return log.assign(question=random.permutation(log.question)) if shuffled else log
+
+
+def test_a_log_too_sparse_for_dina_is_grouped_by_its_order_if_that_forecasts_better():
+    model = train(topic_by_topic(shuffled=False), variant="plain")
+    assert (model.training.domain, model.training.held_out.beats_single_skill) == (
+        "co-practice",
+        True,
+    )
+    topics = {question: (question[0],) for question in model.q_matrix}
+    matching = match_skills(model.q_matrix, topics)
+    assert (len(matching.pairs), matching.differing) == (8, pytest.approx(0, abs=0.005))
+
+    assert train(topic_by_topic(shuffled=True), variant="plain").training.domain == "dina"
+    asked = train(topic_by_topic(shuffled=False), variant="plain", domain="dina")
+    assert asked.training.domain == "dina"
+
+
 def test_an_erased_student_leaves_no_trace(small):
     # Ids of their own, since those that are made up depend on the whole table.
     small = small.assign(event_id=[f"e{row}" for row in range(len(small))])
@@ -184,6 +245,7 @@ def test_a_pass_mark_means_that_attempts_are_judged_by_it(course):
         ({"q_matrix": {"Q0": "a"}}, "none of the log's questions"),
         ({"q_matrix": None, "domain": "expert"}, "needs a Q-matrix"),
         ({"skills": 3}, "number of skills from the Q-matrix"),
+        ({"q_matrix": None, "domain": "co-practice", "skills": 3}, "its own number of skills"),
         ({"seed": -1}, "seed"),
     ],
 )
@@ -214,7 +276,7 @@ def test_the_command_takes_options_and_keeps_names_as_text(small, tmp_path):
     result = json.loads(done.stdout)
     assert (result["skills"][name]["slip"], result["policy"]["ema_weight"]) == (0.07, 0.5)
     shown = mastery("model", "show", "m.json", cwd=tmp_path).stdout
-    assert "[red]a:b" in shown
+    assert "Held still: [red]a:b" in shown
     assert "\x1b" not in shown
     assert "no better than a single skill" in shown
 

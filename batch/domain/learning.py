@@ -3,20 +3,25 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
+import numpy as np
 import pandas as pd
 from msgspec import Struct, field
 
 from mastery.batch.domain.als import als
-from mastery.batch.domain.answers import Answers
+from mastery.batch.domain.answers import Answers, Cells
+from mastery.batch.domain.co_practice import co_practised
 from mastery.batch.domain.matching import as_cells, from_cells
 from mastery.batch.domain.naming import distinct, name_skills, typical_questions
-from mastery.batch.domain.search import PLACING_ANSWERS_A_QUESTION, Search
+from mastery.batch.domain.search import PLACING_ANSWERS_A_QUESTION, Method, Search
 from mastery.batch.q_matrix import QMatrix, placed
+from mastery.models.training_record import Change
 from mastery.schemas import limits
 from mastery.schemas.errors import InputError
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
-Domain = Literal["expert", "hill-climbing", "als-expert", "als-hill-climbing", "dina"]
+Domain = Literal[
+    "expert", "hill-climbing", "als-expert", "als-hill-climbing", "dina", "co-practice"
+]
 MOST_SKILLS = limits.SKILLS_ON_A_QUESTION
 
 
@@ -26,14 +31,6 @@ class LearnedSkill(Struct, frozen=True):
     questions: int
     typical: list[str]
     named_from: str
-
-
-class Change(Struct, frozen=True):
-    """What ALS did to one row of an expert's Q-matrix."""
-
-    question: str
-    added: list[str]
-    removed: list[str]
 
 
 class LearnedDomain(Struct, frozen=True, kw_only=True):
@@ -65,8 +62,10 @@ def learn_q_matrix(
     """Give each question its skills, from the columns `student`, `question` and `correct`.
 
     `expert` and `als-expert` start from `expert`, and from the platform's `tags` for questions that
-    it lacks. The others learn `skills` skills, or as many as BIC favours, and name them after the
-    `previous` Q-matrix's, or else after the tags or the expert's.
+    it lacks. `co-practice` groups the questions by the order of the responses. The others learn
+    `skills` skills, or as many as BIC favours. Learned skills are named after the `previous`
+    Q-matrix's, or else after the tags or the expert's. A question that the responses cannot place
+    keeps its `previous` row.
     """
     given = {
         name: tuple(row)
@@ -78,31 +77,50 @@ def learn_q_matrix(
     if domain == "expert":
         return _completed(domain, given, sorted(responses["question"].unique()))
     everything = Answers.of(responses, seed=seed)
-    answers = everything.placeable()
-    if domain == "als-expert":
-        refined = refine_expert(answers, given)
-        return _completed(domain, refined, everything.names, changes=_changes(given, refined))
+    previous, bic = previous or {}, dict[int, float]()
+    if domain == "co-practice":
+        answers, cells = everything, co_practised(responses, everything, seed)
+    else:
+        answers = everything.placeable()
+        if domain == "als-expert":
+            refined = refine_expert(answers, given) | _unanswered(previous, answers)
+            return _completed(domain, refined, everything.names, changes=_changes(given, refined))
+        cells, bic = _searched(answers, domain, skills, seed, progress)
+    if not cells.any():
+        return _completed(domain, _with_previous({}, previous), everything.names)
+    learned, described = _named(answers, distinct(cells), previous, given)
+    q_matrix = _with_previous(learned, previous)
+    return _completed(domain, q_matrix, everything.names, skills=described, bic=bic)
+
+
+def _searched(
+    answers: Answers,
+    method: Method,
+    skills: int | None,
+    seed: int,
+    progress: Callable[[str], None] | None,
+) -> tuple[Cells, dict[int, float]]:
+    """Return a method's Q-matrix, and each number of skills' BIC if that chose the number."""
     if not answers.questions:
-        return _completed(domain, _with_previous({}, previous or {}), everything.names)
+        return np.zeros((0, 0), np.bool_), {}
     search = Search(answers, seed=seed)
     bic = {} if skills else search.bics(progress)
     if skills and progress:
         progress(f"Learning a Q-matrix with k = {skills}")
-    cells = distinct(search.learn(domain, skills or min(bic, key=bic.__getitem__)))
-    named = name_skills(list(answers.names), cells, previous or {}, given)
+    return search.learn(method, skills or min(bic, key=bic.__getitem__)), bic
+
+
+def _named(
+    answers: Answers, cells: Cells, previous: QMatrix, tags: QMatrix
+) -> tuple[dict[str, tuple[str, ...]], dict[str, LearnedSkill]]:
+    """Return the rows of the questions that have a skill, and a description of each skill."""
+    named = name_skills(list(answers.names), cells, previous, tags)
+    rows = from_cells(answers.names, cells, [name for name, _ in named])
     described = zip(named, cells.sum(axis=0), typical_questions(answers, cells), strict=True)
-    return _completed(
-        domain,
-        _with_previous(
-            from_cells(answers.names, cells, [name for name, _ in named]), previous or {}
-        ),
-        everything.names,
-        skills={
-            name: LearnedSkill(int(size), typical, origin)
-            for (name, origin), size, typical in described
-        },
-        bic=bic,
-    )
+    return {question: row for question, row in rows.items() if row}, {
+        name: LearnedSkill(int(size), typical, origin)
+        for (name, origin), size, typical in described
+    }
 
 
 def refine_expert(answers: Answers, expert: QMatrix) -> dict[str, tuple[str, ...]]:
@@ -115,6 +133,13 @@ def refine_expert(answers: Answers, expert: QMatrix) -> dict[str, tuple[str, ...
             if set(skills) != set(refined.get(question, ())):
                 refined[question] = skills
     return refined
+
+
+def _unanswered(previous: QMatrix, answers: Answers) -> dict[str, tuple[str, ...]]:
+    answered = set(answers.names)
+    return {
+        name: tuple(row) for name, row in previous.items() if placed(row) and name not in answered
+    }
 
 
 def _with_previous(
@@ -153,7 +178,9 @@ def _completed(
 def _changes(before: QMatrix, after: QMatrix) -> list[Change]:
     rows = ((name, set(placed(before.get(name, ()))), set(placed(after[name]))) for name in after)
     return [
-        Change(name, sorted(new - old), sorted(old - new)) for name, old, new in rows if old != new
+        Change(name, (*sorted(new - old),), (*sorted(old - new),))
+        for name, old, new in rows
+        if old != new
     ]
 
 
@@ -167,3 +194,5 @@ def _check(domain: str, skills: int | None, given: QMatrix) -> None:
             raise InputError(f"the domain {domain} needs a Q-matrix, or a log with a skills column")
         if skills is not None:
             raise InputError(f"the domain {domain} takes the number of skills from the Q-matrix")
+    if domain == "co-practice" and skills is not None:
+        raise InputError("the domain co-practice finds its own number of skills")

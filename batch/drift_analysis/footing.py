@@ -5,17 +5,17 @@ forecasting the same responses.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
-from mastery.batch.domain import Domain, learn_q_matrix
 from mastery.batch.drift_analysis.cohorts import Study
 from mastery.batch.evaluation.folds import FOLDS
 from mastery.batch.q_matrix import QMatrix, check_places_any, placed
 from mastery.batch.training.responses import tagged_skills, with_medians
-from mastery.batch.training.source import FROM_AN_EXPERT
+from mastery.batch.training.source import Source
 from mastery.models.model import Model
 from mastery.models.replay import replay
 
@@ -44,30 +44,32 @@ def find_footing(
     known = {name: tuple(rows[name]) for name in questions if placed(rows.get(name, ()))}
     if given is not None:
         check_places_any(given, questions)
-    expert = tagged_skills(study.log, asked) | known
+    tags = tagged_skills(study.log, asked)
+    expert = tags | known
     first_samples = np.any([study.rows(n, 0) for n in range(len(study.cohorts))], axis=0)
     pooled = study.part(first_samples).untagged()
     whole = replace(with_medians(pooled.log, blank), q_matrix=expert)
-    learner = _learner(lender) if known and given is None else None
+    source = _learned_by(lender, study.log) if lender and known and given is None else None
     if not expert:
-        learner = "dina"
-        learned = learn_q_matrix(replay(pooled.log, whole), seed=seed, progress=say)
+        source = Source("dina", None, {}, {})
+        learned = source.learn(replay(pooled.log, whole), {}, seed, say)
         whole = replace(whole, q_matrix=learned.q_matrix)
 
     by_fold = []
-    for fold in range(FOLDS if learner or whole.medians else 0):
+    for fold in range(FOLDS if source or whole.medians else 0):
         say(f"Fold {fold + 1} of {FOLDS}: finding what the periods share")
         training = pooled.part(pooled.fold[pooled.student] != fold).log
         model = with_medians(training, whole)
-        if learner:
-            learned = learn_q_matrix(replay(training, model), domain=learner, seed=seed)
+        if source:
+            learned = source.learn(replay(training, model), tags, seed)
             model = replace(model, q_matrix=learned.q_matrix)
         by_fold.append(model)
     domain = "dina" if not expert else "tags" if not known else "model"
     return Footing("expert" if given else domain, whole, by_fold or [whole] * FOLDS)
 
 
-def _learner(lender: Model | None) -> Domain | None:
-    """The domain model that learned a Q-matrix, perhaps from the very students to be scored."""
-    name = lender.training.domain if lender and lender.training else None
-    return cast(Domain, name) if name in get_args(Domain) and name not in FROM_AN_EXPERT else None
+def _learned_by(lender: Model, log: pd.DataFrame) -> Source | None:
+    """How to learn or refine a Q-matrix again, if it may have seen the students to be scored."""
+    if lender.training is None or lender.training.domain in ("expert", "tags"):
+        return None
+    return Source.choose(log, None, None, lender.training.options.skills, lender).for_trial()

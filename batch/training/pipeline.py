@@ -9,21 +9,22 @@ from msgspec.structs import replace
 
 from mastery.batch.bkt.fit import Fit, Method, fit_by_em
 from mastery.batch.bkt.pybkt_fitter import fit_by_pybkt
-from mastery.batch.bkt.variant import PLAIN, VARIANTS, Fixed, Variant, check_fixed
+from mastery.batch.bkt.variant import PLAIN, VARIANTS, Variant, check_fixed
 from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
 from mastery.batch.domain import Domain
 from mastery.batch.forecast import with_forecast
 from mastery.batch.q_matrix import GivenQMatrix, as_q_matrix, check_places_any
 from mastery.batch.training.courses import of_students, one_course
 from mastery.batch.training.extent import extent_of
+from mastery.batch.training.options import GivenFixed, fixed_of, for_skills, settled_options
 from mastery.batch.training.policy import amended
 from mastery.batch.training.previous import inherit, inherit_difficulties
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.batch.training.responses import usual_rule
 from mastery.batch.training.source import Source
-from mastery.batch.training.trial import Outcome, hold_trial
+from mastery.batch.training.trial import Outcome, hold_trial, skills_help
 from mastery.models.model import Model, Policy, Rule, Verdict
-from mastery.models.training_record import Change, Training
+from mastery.models.training_record import Training
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
@@ -40,7 +41,7 @@ def train(
     skills: int | None = None,
     previous: Model | None = None,
     variant: Variant | str | None = None,
-    fixed: Fixed | None = None,
+    fixed: GivenFixed | None = None,
     restarts: int = 0,
     fitter: Literal["em", "pybkt"] = "em",
     seed: int = 0,
@@ -56,11 +57,19 @@ def train(
 
     The Q-matrix is `q_matrix` if given, else the log's own `skills` tags, else learned. Unless a
     `variant` is named, BKT's is chosen on held-out students. `fixed` holds parameters still, as in
-    `{"slip": 0.1, ("loops", "guess"): 0.2}`. The `previous` model lends its policy, its skills'
-    names, and whatever it knew that this log lacks. docs/training.md describes each option.
+    `{"slip": 0.1, ("loops", "guess"): 0.2}`. The `previous` model lends its policy, the options
+    that it was asked for, its skills' names, and whatever it knew that this log lacks.
+    docs/training.md describes each option.
     """
-    _check(restarts, fitter, seed, fixed or {})
-    variants = _candidates(variant, fitter)
+    _check(restarts, fitter, seed)
+    options = settled_options(
+        previous,
+        has_expert=q_matrix is not None,
+        domain=domain,
+        skills=skills,
+        variant=variant,
+        fixed=fixed or {},
+    )
     expert = None if q_matrix is None else as_q_matrix(q_matrix)
     log, course = _course(log, course, previous)
     policy = amended(
@@ -74,8 +83,8 @@ def train(
     )
     recipe = Recipe(
         blank=Model(course=course, policy=policy),
-        source=Source.choose(log, expert, domain, skills, previous),
-        method=Method(PLAIN, bkt_threshold(policy), fixed or {}, restarts, seed),
+        source=Source.choose(log, expert, options.domain, options.skills, previous),
+        method=Method(PLAIN, bkt_threshold(policy), fixed_of(options), restarts, seed),
         fitter=_FITTERS[fitter],
         progress=progress or (lambda _: None),
     )
@@ -85,16 +94,24 @@ def train(
     if expert is not None:
         check_places_any(expert, material.responses["question"].cat.categories.tolist())
     students = material.responses["student"].cat.categories.to_series()
-    trial = hold_trial(log, students, recipe, variants)
+    shows_no_skills = recipe.source.name == "dina" and len(material.learned.skills) < 2
+    if shows_no_skills and not (options.domain or options.skills):
+        regrouped = dataclasses.replace(
+            recipe, source=dataclasses.replace(recipe.source, name="co-practice")
+        )
+        if skills_help(log, students, regrouped):
+            recipe, material = regrouped, regrouped.prepare(log)
+    trial = hold_trial(log, students, recipe, _candidates(options.variant, fitter))
     recipe.progress(f"Fitting BKT on all students: {trial.variant.name}")
     fits = recipe.fit(material, dataclasses.replace(recipe.method, variant=trial.variant))
     model = material.model
     if previous:
         model, fits = inherit(material, fits, previous)
-    check_fixed(fixed or {}, fits)
+    check_fixed({key: value for key, value in (fixed or {}).items() if value is not None}, fits)
     record = _record(material, fits, trial, recipe.source.name, fitter, seed)
     # Of those with responses, so that an erased student is not in it.
-    record = replace(record, extent=extent_of([of_students(log, students)]))
+    extent = extent_of([of_students(log, students)])
+    record = replace(record, options=for_skills(options, fits), extent=extent)
     model = replace(with_skills(model, fits), training=record)
     check_verdicts(model)
     recipe.progress("Fitting the forecast on all students")
@@ -104,21 +121,20 @@ def train(
     return model.checked()
 
 
-def _check(restarts: int, fitter: str, seed: int, fixed: Fixed) -> None:
+def _check(restarts: int, fitter: str, seed: int) -> None:
     if not 0 <= restarts <= MOST_RESTARTS:
         raise InputError(f"restarts: expected 0 to {MOST_RESTARTS}, got {restarts}")
     if fitter not in _FITTERS:
         raise InputError(f"fitter: expected {' or '.join(_FITTERS)}, got {fitter!r}")
     if not 0 <= seed < 2**32:
         raise InputError(f"seed: expected 0 to {2**32 - 1}, got {seed}")
-    check_fixed(fixed)
 
 
-def _candidates(variant: Variant | str | None, fitter: str) -> tuple[Variant, ...]:
+def _candidates(variant: str | None, fitter: str) -> tuple[Variant, ...]:
     if variant is None:
         # pyBKT is too slow to try them all.
         return VARIANTS if fitter == "em" else (PLAIN,)
-    return (Variant.named(variant) if isinstance(variant, str) else variant,)
+    return (Variant.named(variant),)
 
 
 def _course(
@@ -146,5 +162,5 @@ def _record(
         skills=evidence,
         held_out=trial.held_out,
         bic={count: round(bic, 1) for count, bic in learned.bic.items()},
-        changes=tuple(Change(c.question, (*c.added,), (*c.removed,)) for c in learned.changes),
+        changes=tuple(learned.changes),
     )

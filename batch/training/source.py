@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Self, cast, get_args
 
 import pandas as pd
 
 from mastery.batch.domain import Domain, LearnedDomain, learn_q_matrix
+from mastery.batch.domain.search import Method
 from mastery.batch.q_matrix import QMatrix
 from mastery.models.model import Model
 from mastery.schemas.errors import InputError
@@ -28,7 +29,7 @@ class Source:
         cls,
         log: pd.DataFrame,
         expert: QMatrix | None,
-        domain: Domain | None,
+        domain: str | None,
         skills: int | None,
         previous: Model | None,
     ) -> Self:
@@ -40,7 +41,7 @@ class Source:
         if domain or expert is not None:
             name = domain or "expert"
         elif skills is not None:
-            name = "dina" if before in FROM_AN_EXPERT else before
+            name = before if before in get_args(Method) else "dina"
         else:
             name = before if rows else "tags" if tagged else "dina"
 
@@ -50,15 +51,21 @@ class Source:
             raise InputError(f"the domain {name} needs a Q-matrix, or a log with a skills column")
         if name == "tags":
             return cls(name, skills, {}, rows)
+        if previous and expert is None and name == before == "als-expert":
+            return cls(name, skills, _unrefined(previous), rows)
         # An expert's Q-matrix goes on outranking the tags in the models that follow it.
         return cls(name, skills, rows if expert is None else expert, {})
 
     def for_trial(self) -> Self:
         """A previous Q-matrix may have been learned from the very students who are held out."""
-        return self if self.name in FROM_AN_EXPERT else replace(self, previous={})
+        return self if self.name == "tags" else replace(self, previous={})
 
     def learn(
-        self, responses: pd.DataFrame, tags: QMatrix, seed: int, progress: Callable[[str], None]
+        self,
+        responses: pd.DataFrame,
+        tags: QMatrix,
+        seed: int,
+        progress: Callable[[str], None] | None = None,
     ) -> LearnedDomain:
         """Give each question its skills."""
         domain = cast(Domain, "expert" if self.name == "tags" else self.name)
@@ -76,3 +83,12 @@ class Source:
             seed=seed,
             progress=progress,
         )
+
+
+def _unrefined(model: Model) -> QMatrix:
+    """Undo what ALS did to the expert's Q-matrix, which it learned from the model's students."""
+    rows = dict(model.q_matrix)
+    for change in model.training.changes if model.training else ():
+        kept = (skill for skill in rows.get(change.question, ()) if skill not in change.added)
+        rows[change.question] = (*kept, *change.removed)
+    return rows

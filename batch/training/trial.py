@@ -47,15 +47,8 @@ def hold_trial(
     """
     if len(students) < FEWEST_STUDENTS:
         return Outcome(variants[0], None)
-    fitted_on, scored_on = _split(log, students, recipe.method.seed)
     progress = recipe.progress
-    recipe = replace(
-        recipe,
-        source=recipe.source.for_trial(),
-        progress=lambda step: progress(f"Without the held-out students: {step}"),
-    )
-    material = recipe.prepare(fitted_on)
-    judge = _Judge(scored_on, material.model)
+    fitted_on, material, judge = _set_up(log, students, recipe)
 
     models, forecasts = {}, {}
     for variant in variants:
@@ -80,6 +73,30 @@ def hold_trial(
         beats_single_skill=judge.clearly_better(forecasts[chosen], baselines["single skill"]),
     )
     return Outcome(chosen, held_out)
+
+
+def skills_help(log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe) -> bool:
+    """Whether plain BKT on the recipe's skills clearly beats it on a single skill."""
+    if len(students) < FEWEST_STUDENTS:
+        return False
+    recipe.progress(f"Trying {recipe.source.name} on held-out students")
+    _, material, judge = _set_up(log, students, recipe)
+    method = Method(threshold=recipe.method.threshold)
+    on_skills = _bkt_on(material.model.q_matrix, material, judge, method)
+    return judge.clearly_better(on_skills, _single_skill(material, judge, method))
+
+
+def _set_up(
+    log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe
+) -> tuple[pd.DataFrame, Material, "_Judge"]:
+    """Return the log to fit on, what it gives, and the judge who has the other students."""
+    fitted_on, scored_on = _split(log, students, recipe.method.seed)
+    material = replace(
+        recipe,
+        source=recipe.source.for_trial(),
+        progress=lambda step: recipe.progress(f"Without the held-out students: {step}"),
+    ).prepare(fitted_on)
+    return fitted_on, material, _Judge(scored_on, material.model)
 
 
 def _split(
@@ -122,16 +139,26 @@ class _Judge:
 
 def _baselines(material: Material, judge: _Judge, method: Method) -> dict[str, Forecasts]:
     """The pipeline paper's three, and the chosen variant with one skill for the whole course."""
-    responses, asked = material.responses, judge.responses["question"].cat
-    questions = [*responses["question"].cat.categories, *asked.categories]
-
-    def bkt(q_matrix: QMatrix, method: Method) -> Forecasts:
-        model = msgspec.structs.replace(material.model, q_matrix=q_matrix)
-        return judge.forecasts(with_skills(model, fit_by_em(responses, q_matrix, method)))
-
+    each_its_own = own_skills(_questions(material, judge))
     return {
-        "single skill": bkt(dict.fromkeys(questions, ("all",)), method),
-        "a skill for each question": bkt(own_skills(questions), replace(method, variant=PLAIN)),
-        "each question's majority": majority(responses, judge.responses["question"]),
+        "single skill": _single_skill(material, judge, method),
+        "a skill for each question": _bkt_on(
+            each_its_own, material, judge, replace(method, variant=PLAIN)
+        ),
+        "each question's majority": majority(material.responses, judge.responses["question"]),
         "random": coin_tosses(len(judge.responses), np.random.default_rng(method.seed)),
     }
+
+
+def _single_skill(material: Material, judge: _Judge, method: Method) -> Forecasts:
+    return _bkt_on(dict.fromkeys(_questions(material, judge), ("all",)), material, judge, method)
+
+
+def _bkt_on(q_matrix: QMatrix, material: Material, judge: _Judge, method: Method) -> Forecasts:
+    model = msgspec.structs.replace(material.model, q_matrix=q_matrix)
+    return judge.forecasts(with_skills(model, fit_by_em(material.responses, q_matrix, method)))
+
+
+def _questions(material: Material, judge: _Judge) -> list[str]:
+    fitted, scored = (each.responses["question"].cat.categories for each in (material, judge))
+    return [*fitted, *scored]
