@@ -22,7 +22,8 @@ from kafka.errors import CoordinatorNotAvailableError
 
 from mastery.streams import Connection
 from mastery.streams.local import LocalBroker
-from mastery.streams.local.processes import TetheredProcess, free_port
+from mastery.streams.local.ports import free_port
+from mastery.streams.local.processes import TetheredProcess
 from mastery.streams.topics import ensure_topics
 
 MASTERY = [sys.executable, "-m", "mastery.cli"]

@@ -13,7 +13,11 @@ _PIPE_CLOSED = 141
 
 # Name, where the function is, and its line in `mastery --help`.
 _COMMANDS: list[tuple[str, str, str]] = [
-    ("demo", "demo:demo", "Run Kafka, a worker and a course's submissions on this machine."),
+    (
+        "demo",
+        "demo.command:demo",
+        "Run Kafka, a worker and a course's submissions on this machine.",
+    ),
     ("broker", "broker:broker", "Run a local single-node Apache Kafka on loopback."),
     ("worker", "worker:worker", "Run a worker, which turns submissions into mastery events."),
     ("send", "send:send", "Send a log's submissions to Kafka."),

@@ -14,7 +14,7 @@ from mastery.schemas import InputError, MasteryError
 from mastery.streams import Connection, Consumer, Producer, admin
 from mastery.streams.admin import UnreachableError, reach
 from mastery.streams.local import LocalBroker
-from mastery.streams.local.processes import LOOPBACK, free_port
+from mastery.streams.local.ports import LOOPBACK, free_port
 from mastery.streams.model_topic import publish
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery

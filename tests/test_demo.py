@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from mastery.batch import simulate
-from mastery.cli.demo import demo
-from mastery.cli.demo_board import Board
-from mastery.cli.demo_view import LiveView, summary_table
+from mastery.cli.demo.board import Board
+from mastery.cli.demo.command import demo
+from mastery.cli.demo.view import LiveView, summary_table
 from mastery.schemas import Deleted, InputError
 from mastery.schemas.readers import write_log
-from mastery.streams.local.processes import is_free
+from mastery.streams.local.ports import is_free
 from support.commands import MASTERY, mastery
 from support.updates import event_of
 from support.waiting import wait_for
@@ -31,7 +31,7 @@ def no_kafka(tmp_path):
 @pytest.fixture
 def in_process(no_kafka, monkeypatch):
     """Runs the demo here, without its signal handlers."""
-    monkeypatch.setattr("mastery.cli.demo.interrupt_on_termination", lambda: None)
+    monkeypatch.setattr("mastery.cli.demo.command.interrupt_on_termination", lambda: None)
     for name, value in no_kafka.items():
         monkeypatch.setenv(name, value)
     return demo
@@ -58,12 +58,16 @@ def test_kafka_and_the_fallback_give_the_same_mastery(runtime, no_kafka, tmp_pat
     assert "Drift found" in (tmp_path / "demo-drift.html").read_text()
 
 
-def test_it_stays_up_on_a_users_log_and_stops_everything_when_told(runtime, tmp_path):
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+def test_it_stays_up_on_a_users_log_and_leaves_nothing_behind(runtime, tmp_path, ending, status):
     write_log(simulate(students=20, questions=12, skills=3).log, tmp_path / "log.csv")
     output = tmp_path / "output"
     with output.open("w") as file:
         process = subprocess.Popen(
-            [MASTERY, "demo", "--log", tmp_path / "log.csv"], stdout=file, stderr=file
+            [MASTERY, "demo", "--log", tmp_path / "log.csv"],
+            stdout=file,
+            stderr=file,
+            env=os.environ | {"TMPDIR": str(tmp_path), "PATH": os.defpath},
         )
     try:
         wait_for(
@@ -71,10 +75,16 @@ def test_it_stays_up_on_a_users_log_and_stops_everything_when_told(runtime, tmp_
         )
         ports = {int(port) for port in re.findall(r"127\.0\.0\.1:(\d+)", output.read_text())}
         assert [is_free(port) for port in ports] == [False, False], output.read_text()
+        assert list(tmp_path.glob("mastery-demo-*/topics"))
     finally:
-        process.send_signal(signal.SIGTERM)
-    assert process.wait() == 0
-    assert all(map(is_free, ports))
+        process.send_signal(ending)
+    assert process.wait() == status
+
+    def nothing_is_left():
+        return all(map(is_free, ports)) and not list(tmp_path.glob("mastery-demo-*"))
+
+    wait_for(nothing_is_left, "the servers and their folder to go", timeout=20 if status else 0)
+    assert f"  {Path(MASTERY).resolve()} watch --broker" in output.read_text()
     assert "simulated" not in output.read_text()
     assert "conditionals" in output.read_text()
     assert "Traceback" not in output.read_text()
@@ -93,11 +103,16 @@ def test_a_q_matrix_needs_a_log(in_process):
         in_process(q_matrix=Path("q.csv"))
 
 
+def test_a_page_that_cannot_be_written_is_refused_before_the_work(in_process, tmp_path):
+    with pytest.raises(InputError, match="--html"):
+        in_process(html=tmp_path / "missing" / "drift.html")
+
+
 def test_the_board_follows_lost_mastery_and_tombstones():
     board = Board()
     board.add([replace(event_of(student), mastered=True) for student in ("s1", "s2", "s3")])
     board.add([event_of("s1"), Deleted("py101", "s2", "loops")])
-    assert board.standings() == [("loops", 2, 1)]
+    assert board.tallies() == [("loops", 2, 1)]
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (50, 16), (200, 60)])

@@ -8,7 +8,8 @@ from pathlib import Path
 from rig import Measured, Worker
 
 from mastery.streams import Connection
-from mastery.streams.local.runtime import Jar, fetch, kafka_runtime, maven_mirror
+from mastery.streams.local.jars import Jar, fetch, maven_mirror
+from mastery.streams.local.runtime import kafka_runtime
 
 PEERS = Path(__file__).parent / "peers"
 BUILD = Path(__file__).parent.parent.parent / "build" / "peers"

@@ -24,7 +24,8 @@ from mastery.models import Model
 from mastery.schemas.placement import placement
 from mastery.streams import Connection
 from mastery.streams.local import LocalBroker
-from mastery.streams.local.processes import TetheredProcess, free_port
+from mastery.streams.local.ports import free_port
+from mastery.streams.local.processes import TetheredProcess
 
 PARTITIONS = 12
 START = datetime(2025, 9, 1, tzinfo=UTC)

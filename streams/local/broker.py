@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from mastery.schemas.errors import InputError, MasteryError
-from mastery.streams.local.processes import LOOPBACK, TetheredProcess, free_port, is_free
+from mastery.streams.local.ports import LOOPBACK, free_port, is_free
+from mastery.streams.local.processes import TetheredProcess
 from mastery.streams.local.runtime import KafkaRuntime, kafka_runtime
 
 Settings = Mapping[str, str | int | Path]

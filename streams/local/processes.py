@@ -1,22 +1,18 @@
-"""Servers that run as child processes, and never outlive their parent."""
+"""Servers that run as child processes, and folders for them, which never outlive this process."""
 
 import os
-import secrets
 import signal
-import socket
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-LOOPBACK = "127.0.0.1"
+from tempfile import TemporaryDirectory
 
 # The server replaces the shell. Beside it a watcher waits for the end of standard input, which
 # comes however the parent dies, even by kill -9, and then kills the group that the two make up.
 _TETHER = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
-# Below the ports that the system gives to outgoing connections, one of which could otherwise
-# take a server's port while it restarts.
-_QUIET_PORTS = range(12_000, 32_000)
+# The same wait. The pause lets the servers that write to the folder be killed first.
+_SWEEPER = 'read -r _; sleep 1; rm -rf -- "$1"'
 
 
 class TetheredProcess:
@@ -74,17 +70,17 @@ class TetheredProcess:
             self._process.stdin.close()
 
 
-def is_free(port: int) -> bool:
-    """Tell whether a server could listen on this loopback port now."""
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except OSError:
-        return False
-    return True
-
-
-def free_port() -> int:
-    """Return a loopback port on which nothing listens."""
-    while not is_free(port := secrets.choice(_QUIET_PORTS)):
-        pass
-    return port
+@contextmanager
+def tethered_folder(prefix: str) -> Iterator[Path]:
+    """Make a private temporary folder, which is removed even if this process is killed."""
+    folder = TemporaryDirectory(prefix=prefix)
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _SWEEPER, "mastery", folder.name],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    ) as sweeper:
+        try:
+            yield Path(folder.name)
+        finally:
+            folder.cleanup()
+            sweeper.kill()

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mastery.streams.local.processes import TetheredProcess, free_port
+from mastery.streams.local.ports import free_port
+from mastery.streams.local.processes import TetheredProcess
 from support.waiting import wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

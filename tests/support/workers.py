@@ -11,7 +11,8 @@ from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
 from mastery.streams import Consumer, Producer
-from mastery.streams.local.processes import TetheredProcess, free_port
+from mastery.streams.local.ports import free_port
+from mastery.streams.local.processes import TetheredProcess
 from mastery.streams.model_topic import current_models
 from mastery.streams.topic_shapes import RECORD_BYTES
 from support.commands import MASTERY

@@ -9,7 +9,7 @@ from mastery.schemas.mastery_event import Update
 _RECENT_CHANGES = 5
 
 
-class Standing(NamedTuple):
+class Tally(NamedTuple):
     """How many students have practised a skill, and how many of them have mastered it."""
 
     skill: str
@@ -45,12 +45,12 @@ class Board:
                 self.changes[update.change] += 1
                 self.recent.append(update)
 
-    def standings(self, most: int | None = None) -> list[Standing]:
+    def tallies(self, most: int | None = None) -> list[Tally]:
         """Return the skills, or the most practised of them, in the order in which they came up."""
         practised = {skill: len(students) for skill, students in self.latest.items() if students}
         shown = {skill for skill, _ in Counter(practised).most_common(most)}
         return [
-            Standing(skill, students, self._mastered[skill])
+            Tally(skill, students, self._mastered[skill])
             for skill, students in practised.items()
             if skill in shown
         ]

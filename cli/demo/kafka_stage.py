@@ -1,4 +1,4 @@
-"""Where the demo's submissions are tracked: by a worker on Kafka, or else in this process."""
+"""Where the demo's submissions are tracked if Kafka can run: by a real worker."""
 
 import os
 import sys
@@ -7,22 +7,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection, HTTPException
 from operator import attrgetter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from mastery.batch.retraining import Review, Standing, gather, review
+from mastery.batch.retraining import Review
 from mastery.cli.broker import runtime_with_progress
+from mastery.cli.demo.stage import Stage
 from mastery.cli.output import say
 from mastery.cli.retrain_run import Job
-from mastery.models import Model, Tracker
-from mastery.models.results import Applied
+from mastery.models import Model
 from mastery.schemas import Deleted, MasteryError
 from mastery.schemas.mastery_event import STATE_FIELDS, Update
 from mastery.streams import Connection, Consumer, Producer, model_topic
 from mastery.streams.local import LocalBroker
-from mastery.streams.local.processes import LOOPBACK, TetheredProcess, free_port
+from mastery.streams.local.ports import LOOPBACK, free_port
+from mastery.streams.local.processes import TetheredProcess, tethered_folder
 from mastery.streams.topics import ensure_topics
 
 _PARTITIONS = 4
@@ -32,48 +31,6 @@ _SEND_SECONDS = 30
 
 _key = attrgetter("course", "student", "skill")
 _state = attrgetter(*STATE_FIELDS)
-
-
-class Stage:
-    """The tracker in this process. Each act of the demo uses only what is here."""
-
-    def __init__(self) -> None:
-        self.results = Applied()
-        self._tracker = Tracker()
-        self._untaken: list[Update] = []
-        self._sent: list[pd.DataFrame] = []
-
-    def model(self, course: str) -> Model:
-        return self._tracker.model(course)[0]
-
-    def publish(self, model: Model) -> None:
-        self._tracked(self._tracker.set_model(model))
-
-    def send(self, rows: pd.DataFrame) -> None:
-        self.results.add(self._tracker.apply_log(rows, self._tracked), 0)
-        self._sent.append(rows)
-
-    def retrain(self, course: str) -> Review:
-        result = self._review(course)
-        if result.model and result.decision == "published":
-            self._tracked(self._tracker.set_model(result.model))
-        return result
-
-    def take(self) -> list[Update]:
-        """Return the mastery events that have come since the last call."""
-        updates, self._untaken = self._untaken, []
-        return updates
-
-    def settled(self) -> bool:
-        """Tell whether the events taken so far account for all that was sent and published."""
-        return not self._untaken
-
-    def _review(self, course: str) -> Review:
-        stored = gather([pd.concat(self._sent, ignore_index=True)])[course]
-        return review(stored, Standing(*self._tracker.model(course)))
-
-    def _tracked(self, updates: list[Update]) -> None:
-        self._untaken += updates
 
 
 class KafkaStage(Stage):
@@ -171,7 +128,7 @@ class KafkaStage(Stage):
 def open_stage() -> Iterator[Stage]:
     """Start Kafka in a temporary folder if that can be done, and leave nothing behind."""
     with ExitStack() as running:
-        folder = Path(running.enter_context(TemporaryDirectory(prefix="mastery-demo-")))
+        folder = running.enter_context(tethered_folder("mastery-demo-"))
         try:
             broker = LocalBroker(folder, runtime=runtime_with_progress())
             broker.start()

@@ -1,14 +1,14 @@
 """The demo's last act: the new year has drifted, so the course is retrained."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from mastery.batch.evaluation.scores import Scores, score
-from mastery.cli.demo_course import DemoCourse
-from mastery.cli.demo_stage import Stage
-from mastery.cli.demo_steps import doing, done
+from mastery.cli.demo.course import DemoCourse
+from mastery.cli.demo.playing import play
+from mastery.cli.demo.stage import Stage
+from mastery.cli.demo.steps import doing, done
 from mastery.cli.retrain_summary import contest_line, flips_line
 from mastery.models import Model
 from mastery.models.replay import replay
@@ -16,14 +16,10 @@ from mastery.reports.drift import drift_page
 from mastery.reports.page import write_page
 
 
-def retraining_act(
-    stage: Stage,
-    course: DemoCourse,
-    model: Model,
-    page: Path,
-    play: Callable[[pd.DataFrame], object],
+def drift_and_retrain(
+    stage: Stage, course: DemoCourse, model: Model, page: Path
 ) -> dict[str, object] | None:
-    """Show the drift, retrain, and stream the year after. `play` sends a log and waits for it."""
+    """Show the drift, retrain, and stream the year after. Return the scores at each step."""
     if course.year_after is None or not (trained := model.training and model.training.figures):
         return None
     drifted = _scores(course.later, model)
@@ -33,14 +29,14 @@ def retraining_act(
         f"{trained.calibration_error:.3f} to {drifted.calibration_error:.3f}",
     )
     with doing("Sending the first year too, and retraining on the stored histories"):
-        play(course.earlier)
+        play(stage, course.earlier)
         review = stage.retrain(course.name)
     done("Retrain", f"{review.decision}: {review.reason}")
     if review.contest and review.flips:
         done("", contest_line(review.contest))
         done("", flips_line(review.flips))
     with doing("Streaming the year after"):
-        play(course.year_after)
+        play(stage, course.year_after)
     stale = _scores(course.year_after, model)
     fresh = _scores(course.year_after, stage.model(course.name))
     done(

@@ -5,7 +5,7 @@ from rich.console import ConsoleDimensions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from mastery.cli.demo_board import Board, Standing
+from mastery.cli.demo.board import Board, Tally
 from mastery.cli.printable import printable
 from mastery.schemas import MasteryEvent
 from mastery.schemas.mastery_event import Update
@@ -30,18 +30,18 @@ class LiveView:
         self._whose = "the busiest" if groups.empty else printable(groups[0])
 
     def render(self, sent: int, size: ConsoleDimensions) -> RenderableType:
-        standings = self._board.standings(max(size.height - _LINES_ROUND_THE_SKILLS, 3))
-        names = max((len(standing.skill) for standing in standings), default=0)
+        tallies = self._board.tallies(max(size.height - _LINES_ROUND_THE_SKILLS, 3))
+        names = max((len(tally.skill) for tally in tallies), default=0)
         name_width = min(max(names, 12), _NAME_WIDTH)
         students = self._students[: max((size.width - name_width - _SHARE_WIDTH - 4) // 2, 1)]
         table = Table(box=None, pad_edge=False, header_style="dim")
         table.add_column("Skill", width=name_width, no_wrap=True)
         table.add_column(Text(f"{len(students)} students: {self._whose}"), no_wrap=True)
         table.add_column("All students", no_wrap=True)
-        for standing in standings:
-            latest = self._board.latest[standing.skill]
+        for tally in tallies:
+            latest = self._board.latest[tally.skill]
             cells = Text(" ").join(_cell(latest.get(student)) for student in students)
-            table.add_row(Text(printable(standing.skill)), cells, _share(standing, 9))
+            table.add_row(Text(printable(tally.skill)), cells, _share(tally, 9))
         legend = Text.assemble(
             "· not started   ",
             (_LEVELS, _LEARNING),
@@ -69,10 +69,10 @@ def summary_table(board: Board) -> Table:
     table.add_column("Students", justify="right")
     table.add_column("Mastered", justify="right")
     table.add_column("", no_wrap=True)
-    for standing in board.standings(_SKILLS_IN_THE_SUMMARY):
-        counts = f"{standing.students:,}", f"{standing.mastered:,}"
-        table.add_row(Text(printable(standing.skill)), *counts, _share(standing, 16))
-    if hidden := len(board.standings()) - table.row_count:
+    for tally in board.tallies(_SKILLS_IN_THE_SUMMARY):
+        counts = f"{tally.students:,}", f"{tally.mastered:,}"
+        table.add_row(Text(printable(tally.skill)), *counts, _share(tally, 16))
+    if hidden := len(board.tallies()) - table.row_count:
         table.add_row(f"and {hidden:,} less practised")
     return table
 
@@ -99,8 +99,8 @@ def _cell(event: MasteryEvent | None) -> Text:
     return Text(_LEVELS[min(int(event.bkt * len(_LEVELS)), len(_LEVELS) - 1)], _LEARNING)
 
 
-def _share(standing: Standing, width: int) -> Text:
-    return _bar(standing.share, width, _MASTERED) + Text(f" {standing.share:4.0%}")
+def _share(tally: Tally, width: int) -> Text:
+    return _bar(tally.share, width, _MASTERED) + Text(f" {tally.share:4.0%}")
 
 
 def _bar(share: float, width: int, style: str) -> Text:
