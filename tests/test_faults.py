@@ -154,7 +154,7 @@ class Run:
             for fault in faults:
                 print(f"{time.monotonic() - started:5.0f} s  {fault.__name__}", flush=True)
                 if self.draw.random() < 0.3:
-                    self.flow.erase_someone()
+                    self.flow.erase_or_restore_someone()
                 if self.draw.random() < 0.3:
                     self.new_model()
                 fault(self)

@@ -21,7 +21,7 @@ class Flow:
         settings = {"acks": "all", "linger_ms": 5, "delivery_timeout_ms": 200_000}
         self.producer = KafkaProducer(**connection.client_settings(), **settings)
         self._sender, self._sending = ThreadPoolExecutor(1), []
-        self._held_back, self._uncorrected = [], []
+        self._held_back, self._uncorrected, self._erased = [], [], []
 
     def start(self, count):
         """Send this many new submissions in the background, and return at a random point."""
@@ -33,9 +33,13 @@ class Flow:
         self._sending.append(self._sender.submit(self._send, records, cut, reached))
         wait_for(reached.is_set, "traffic to flow")
 
-    def erase_someone(self):
+    def erase_or_restore_someone(self):
         """Call this only when all is processed, or what counts as erased would be a race."""
-        erasure = Erasure(type="erase", student=f"s{self.draw.randrange(self.students)}")
+        if self._erased and self.draw.random() < 0.4:
+            erasure = Erasure(type="restore", student=self._erased.pop(0))
+        else:
+            self._erased.append(f"s{self.draw.randrange(self.students)}")
+            erasure = Erasure(type="erase", student=self._erased[-1])
         self.audit.sent([erasure], [])
         value, key = msgspec.json.encode(erasure), erasure.student.encode()
         self.producer.send(self.topic, value, key).get()
