@@ -5,31 +5,25 @@ simulated, with test counts, times and tags.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import time
-import urllib.request
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import cycle
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-import pandas as pd
+import calls
 import rig
 
 from mastery.batch import simulate
-from mastery.models import Model, Tracker
-from mastery.schemas.log import to_inputs
 from mastery.schemas.readers import write_log, write_q_matrix
 from mastery.streams import Connection
 
 MASTERY = Path(sys.executable).with_name("mastery")
 _ROWS_OF_A_STUDENT = 120
 _SMALLEST_TO_TRAIN = 5000
-_CALLS = 2000
 # From a small process, since a child's peak memory starts from its parent's.
 _TIMER = """
 import resource, subprocess, sys, time
@@ -48,6 +42,9 @@ OFFLINE = [
     "evaluate log.csv --model model.json",
     "model show model.json",
     "model export model.json --q-matrix q2.csv",
+    "model export model.json --pybkt parameters.csv",
+    "model import parameters.csv --q-matrix q.csv --out imported.json",
+    "simulate --students STUDENTS",
 ]
 FITTING = ["compare log.csv", "drift log.csv", "train log.csv --domain dina --out learned.json"]
 ONLINE = [
@@ -57,16 +54,22 @@ ONLINE = [
     "student export STUDENT",
     "rejected",
     "model list",
+    "model held",
 ]
-ROUTES = ["mastery?student=", "explanation?student=", "recommendations?student="]
-WHOLE_COURSE_ROUTES = ["class", "courses", "model"]
+LAST = [
+    "student erase STUDENT --yes",
+    "student restore STUDENT",
+    "model rollback --to 1",
+    "course erase default --yes",
+    "course restore default",
+]
 
 table: defaultdict[str, dict[int, str]] = defaultdict(dict)
 
 
 def run(command: str, folder: Path, **settings: str) -> str:
     """Run a command, and return its time and its peak memory."""
-    words = command.replace("STUDENT", settings.get("STUDENT", "")).split()
+    words = [settings.get(word, word) for word in command.split()]
     options = {"cwd": folder, "env": os.environ | settings, "capture_output": True, "text": True}
     done = subprocess.run([sys.executable, "-c", _TIMER, MASTERY, *words], check=False, **options)
     if done.returncode:
@@ -84,49 +87,6 @@ def each_call(call: Callable[[], object], times: int) -> str:
     return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:,.1f} ms"
 
 
-def in_python(log: pd.DataFrame, model: Model, student: str) -> None:
-    tracker, size = Tracker(model), len(log)
-    table["`Tracker.apply_log`"][size] = each_call(lambda: Tracker(model).apply_log(log), 1)
-    tracker.apply_log(log)
-    questions = cycle(model.q_matrix)
-    calls = {
-        "mastery": (lambda: tracker.mastery(student), _CALLS),
-        "explain": (lambda: tracker.explain(student), 20),
-        "recommend": (lambda: tracker.recommend(student), 20),
-        "table": (tracker.table, 1),
-        "set_model": (lambda: tracker.set_model(model), 1),
-        "update": (
-            lambda: tracker.update({"student": "new", "question": next(questions), "score": 1}),
-            _CALLS,
-        ),
-    }
-    for name, (call, times) in calls.items():
-        table[f"`Tracker.{name}`"][size] = each_call(call, times)
-
-
-def over_http(port: int, log: pd.DataFrame, student: str) -> None:
-    def request(route: str, body: bytes | None = None) -> Callable[[], object]:
-        url, headers = f"http://127.0.0.1:{port}/v1/{route}", {"Content-Type": "application/json"}
-        return lambda: urllib.request.urlopen(urllib.request.Request(url, body, headers)).read()
-
-    for route in ROUTES:
-        table[f"`GET /v1/{route.split('?')[0]}`"][len(log)] = each_call(
-            request(route + student), 20
-        )
-    for route in WHOLE_COURSE_ROUTES:
-        table[f"`GET /v1/{route}`"][len(log)] = each_call(request(route), 3)
-    hundred = msgspec.json.encode(list(to_inputs(log[:100])))
-    table["`POST /v1/submissions`, 100"][len(log)] = each_call(request("submissions", hundred), 20)
-    statement = {
-        "actor": {"mbox": "mailto:learner@example.org"},
-        "verb": {"id": "http://adlnet.gov/expapi/verbs/answered"},
-        "object": {"id": "https://example.org/q1"},
-        "result": {"success": True},
-    }
-    posting = request("xapi/statements", json.dumps([statement] * 100).encode())
-    table["`POST /v1/xapi/statements`, 100"][len(log)] = each_call(posting, 20)
-
-
 def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
     course = simulate(students=max(rows, _SMALLEST_TO_TRAIN) // _ROWS_OF_A_STUDENT, seed=rows)
     log = course.log.sample(rows, random_state=0).sort_index().reset_index(drop=True)
@@ -134,11 +94,16 @@ def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
     write_q_matrix(course.q_matrix, folder / "q.csv")
     connection, student = Connection(broker, prefix=f"rows{rows}"), log["student"][0]
     settings = {"STUDENT": student, "MASTERY_BROKER": broker, "MASTERY_PREFIX": connection.prefix}
+    settings["STUDENTS"] = str(max(rows // _ROWS_OF_A_STUDENT, 2))
 
     def commands(*lines: str) -> None:
         for line in lines:
             table[f"`{line}`"][rows] = run(line, folder, **settings)
             print(rows, line, table[f"`{line}`"][rows], file=sys.stderr, flush=True)
+
+    def repeat(timed: calls.Calls) -> None:
+        for name, (call, times) in timed.items():
+            table[name][rows] = each_call(call, times)
 
     if rows >= _SMALLEST_TO_TRAIN:
         commands("train log.csv --out model.json", *FITTING * fitting)
@@ -148,19 +113,22 @@ def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
         table["The very first `track`"][rows] = run(OFFLINE[1], folder, **empty)
         commands("--help")
     commands(*OFFLINE, "model publish model.json", "send log.csv")
-    in_python(log, Model.load(folder / "model.json"), student)
+    repeat(calls.in_process(log, folder, student))
     worker = rig.Worker(connection, folder)
     rig.wait_for(lambda: worker.applied() == rows)
     commands(*ONLINE)
-    over_http(worker.port, log, student)
-    commands("student erase STUDENT --yes")
+    repeat(calls.through_kafka(log, connection, replace(connection, prefix=f"unread{rows}")))
+    repeat(calls.over_http(worker.port, log, student))
+    commands(*["retrain --min-new 0 --dry-run"] * fitting, *LAST)
     worker.stop()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 100_000, 1_000_000])
-    parser.add_argument("--no-fitting", action="store_true", help=f"leave out {FITTING}")
+    parser.add_argument(
+        "--no-fitting", action="store_true", help=f"leave out retrain and {FITTING}"
+    )
     options = parser.parse_args()
     with rig.local_kafka() as (broker, folder):
         for rows in options.rows:
