@@ -13,7 +13,7 @@ from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
 from mastery.cli.log_options import LogOptions
 from mastery.cli.output import Json, print_json, results, say
 from mastery.cli.printable import printable
-from mastery.models.advice import Explanation, Recommendations, Step
+from mastery.models.advice import COUNT, RECENT, TARGET, Explanation, Recommendations, Step
 from mastery.models.model import Model
 from mastery.models.tracker import Tracker
 from mastery.schemas.decoding import shown
@@ -29,10 +29,10 @@ def show(
     model: Path | None = None,
     q_matrix: Path | None = None,
     skill: str | None = None,
-    count: int = 5,
-    target: float = 0.7,
+    count: int = COUNT,
+    target: float = TARGET,
     candidate: list[str] | None = None,
-    recent: int = 10,
+    recent: int = RECENT,
     json: Json = False,
     reading: LogOptions | None = None,
     kafka: ConnectionOptions = LOCAL_KAFKA,

@@ -4,6 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+# What is recommended unless the caller says otherwise: see `Tracker.recommend`.
+COUNT, TARGET, RECENT = 5, 0.7, 10
+
 
 class Step(Struct, frozen=True):
     """One response, the three scores after it, and how far it moved each.

@@ -25,12 +25,17 @@ _CHANGES: tuple[Change | None, ...] = (None, *get_args(Change))
 _CORRECT = (False, True, None)
 
 
-class Attempt(Protocol):
-    """A submission but for its student and course: a `Submission`, or an entry in a history."""
+class Source(Protocol):
+    """What a mastery event repeats of the submission that caused it."""
 
     event_id: str | None
     question: str | None
     timestamp: datetime | None
+
+
+class Attempt(Source, Protocol):
+    """A submission but for its student and course: a `Submission`, or an entry in a history."""
+
     correct: bool | None
     score: float | None
     tests_passed: int | None
@@ -145,7 +150,7 @@ class Course:
         cells = self.report(students)[["student", "skill"]].tolist()
         return [Deleted(self.name, names[student], skills[skill]) for student, skill in cells]
 
-    def updates(self, events: Array, attempts: Sequence[Attempt] = ()) -> list[Update]:
+    def updates(self, events: Array, attempts: Sequence[Source] = ()) -> list[Update]:
         """Turn the kernels' events into mastery events and tombstones."""
         course, model, students = self.name, self.binding.version, self.students.names
         skills, groups = self.catalog.skills.names, self.catalog.groups.names

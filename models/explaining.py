@@ -74,10 +74,15 @@ def explanation(copy: StudentCopy, skill: str, moves: Array, *, most_steps: int)
 
 
 def _scores_after(moves: Array, prior: float) -> tuple[float, int, float]:
-    return moves[-1][["ema", "streak", "bkt"]].item() if len(moves) else (0.0, 0, prior)
+    if not len(moves):
+        return 0.0, 0, prior
+    last = moves[-1]
+    return float(last["ema"]), int(last["streak"]), float(last["bkt"])
 
 
 def _steps(moves: Array, start: int, prior: float, questions: list[str]) -> list[Step]:
+    if start == len(moves):
+        return []
     steps = []
     ema_was, streak_was, bkt_was = _scores_after(moves[:start], prior)
     listed = moves[start:][_STEP_FIELDS].tolist()

@@ -1,15 +1,17 @@
 """The tracker's way in and out for DataFrames, a column at a time."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from msgspec import Struct
 
 from mastery.models.course import Course
 from mastery.models.kernels.layout import EVENT, INPUT, NONE, Array
 from mastery.models.results import Applied
-from mastery.schemas.log import as_log, to_inputs
+from mastery.schemas.log import as_log, event_values, to_inputs
 from mastery.schemas.mastery_event import STATE_FIELDS, Update
 
 if TYPE_CHECKING:
@@ -17,6 +19,12 @@ if TYPE_CHECKING:
 
 _ROWS_IN_A_BATCH = 50_000
 _MICROSECONDS = 1e6
+
+
+class _Source(Struct, gc=False):
+    event_id: str | None
+    question: str | None
+    timestamp: datetime | None
 
 
 def apply_log(
@@ -27,11 +35,11 @@ def apply_log(
     for start in range(0, len(log), _ROWS_IN_A_BATCH):
         rows = log.iloc[start : start + _ROWS_IN_A_BATCH]
         plain = rows["type"].isna().all() and tracker.has_room_for(rows["course"].unique())
-        if plain and on_updates is None and not tracker.erasures.voided:
+        if plain and not tracker.erasures.voided:
             for name, positions in rows.groupby("course", sort=False).indices.items():
-                course = tracker.course(str(name))
-                inputs = encode_rows(tracker, course, rows.iloc[positions])
-                course.take(inputs, lambda _: None)
+                course, own = tracker.course(str(name)), rows.iloc[positions]
+                inputs = encode_rows(tracker, course, own)
+                course.take(inputs, _publisher(course, own, on_updates))
                 total.count(inputs["result"].tolist(), (np.asarray(positions) + start).tolist())
             continue
         applied = tracker.apply_valid(list(to_inputs(rows)))
@@ -40,6 +48,15 @@ def apply_log(
             on_updates(applied.updates)
     total.rejected.sort()
     return total
+
+
+def _publisher(
+    course: Course, rows: pd.DataFrame, on_updates: Callable[[list[Update]], object] | None
+) -> Callable[[Array], object]:
+    if on_updates is None:
+        return lambda _: None
+    sources = list(map(_Source, *(event_values(rows[name]) for name in _Source.__struct_fields__)))
+    return lambda events: on_updates(course.updates(events, sources))
 
 
 def encode_rows(tracker: "Tracker", course: Course, rows: pd.DataFrame) -> Array:

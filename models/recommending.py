@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mastery.models.advice import NextQuestion, Recommendations, WeakSkill
+from mastery.models.advice import COUNT, RECENT, TARGET, NextQuestion, Recommendations, WeakSkill
 from mastery.models.catalog import Binding, Catalog
 from mastery.models.course import Course
 from mastery.models.explaining import explanation
@@ -59,25 +59,43 @@ def recommend(
 ) -> Recommendations:
     """See `Tracker.recommend`."""
     _check(count, target, candidates, recent)
-    if course.binding not in _BANKS:
-        _BANKS[course.binding] = Bank(course.catalog, course.binding.model)
-    bank = _BANKS[course.binding]
-    bank.refresh()
+    bank, copy = bank_of(course), StudentCopy(course, student)
     items, unknown = (bank.items, []) if candidates is None else bank.among(candidates)
-    copy = StudentCopy(course, student)
-    moves = copy.moves_by_skill()
     return Recommendations(
         course=course.name,
         student=student,
         model=course.binding.version,
         target=target,
-        weakest=_weakest(copy, moves, count),
-        questions=[
-            _next_question(question, skill, expected, target, skill in moves)
-            for question, skill, expected in _nearest(copy, items, target, recent, time, count)
-        ],
+        weakest=_weakest(copy, count),
+        questions=next_questions(copy, items, time, count=count, target=target, recent=recent),
         unknown=unknown,
     )
+
+
+def bank_of(course: Course) -> Bank:
+    """Return the questions that the course has now."""
+    if course.binding not in _BANKS:
+        _BANKS[course.binding] = Bank(course.catalog, course.binding.model)
+    bank = _BANKS[course.binding]
+    bank.refresh()
+    return bank
+
+
+def next_questions(
+    copy: StudentCopy,
+    items: Array,
+    time: float,
+    *,
+    count: int = COUNT,
+    target: float = TARGET,
+    recent: int = RECENT,
+) -> list[NextQuestion]:
+    """Return the best of these items for the student to try at this time."""
+    started = {copy.catalog.skills.names[skill] for skill in set(copy.moves["skill"].tolist())}
+    return [
+        _next_question(question, skill, expected, target, skill in started)
+        for question, skill, expected in _nearest(copy, items, target, recent, time, count)
+    ]
 
 
 def _check(count: int, target: float, candidates: Iterable[str] | None, recent: int) -> None:
@@ -91,8 +109,8 @@ def _check(count: int, target: float, candidates: Iterable[str] | None, recent: 
         raise InputError("candidates: expected a list of questions, got one string")
 
 
-def _weakest(copy: StudentCopy, moves: dict[str, Array], count: int) -> list[WeakSkill]:
-    verdict = copy.binding.model.policy.verdict
+def _weakest(copy: StudentCopy, count: int) -> list[WeakSkill]:
+    moves, verdict = copy.moves_by_skill(), copy.binding.model.policy.verdict
     score = "streak" if verdict == "nccr" else verdict
     last = {skill: own[-1] for skill, own in moves.items() if not own[-1]["mastered"]}
     skills = sorted(last, key=lambda skill: (last[skill][score], last[skill]["bkt"]))[:count]

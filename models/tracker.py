@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mastery.models.advice import Explanation, Recommendations
+from mastery.models.advice import COUNT, RECENT, TARGET, Explanation, Recommendations
 from mastery.models.catalog import Catalog
 from mastery.models.course import Course
 from mastery.models.eraser import Eraser
@@ -103,10 +103,10 @@ class Tracker:
         student: str,
         course: str = DEFAULT_COURSE,
         *,
-        count: int = 5,
-        target: float = 0.7,
+        count: int = COUNT,
+        target: float = TARGET,
         candidates: Iterable[str] | None = None,
-        recent: int = 10,
+        recent: int = RECENT,
         at: datetime | None = None,
     ) -> Recommendations:
         """Return up to `count` weak skills and questions for a student, who may be a new one.

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import time
 from base64 import b64encode
 from collections.abc import Iterator
 from importlib.resources import files
@@ -13,6 +14,7 @@ from markupsafe import Markup
 from mastery.models.course import Course
 from mastery.models.explaining import explain
 from mastery.models.kernels.layout import Array
+from mastery.models.recommending import bank_of, next_questions
 from mastery.models.student_copy import StudentCopy
 from mastery.models.tracker import Tracker
 from mastery.reports.page import render
@@ -51,7 +53,7 @@ def saved_page(tracker: Tracker) -> str:
         rows = [row for step in steps for row in step]
         rolls[name] = classes.roll(course, None)
         first_part = len(parts)
-        parts += _parts(tracker, course, [row.student for row in rows])
+        parts += _parts(course, [row.student for row in rows])
         pages.append(
             {
                 "whole": ClassView(name, None, version, Rules.of(model), False, rows),
@@ -67,21 +69,21 @@ def saved_page(tracker: Tracker) -> str:
     return _page([("saved", text), *((f"part-{at}", part) for at, part in enumerate(parts))])[0]
 
 
-def _parts(tracker: Tracker, course: Course, students: list[str]) -> Iterator[Markup]:
+def _parts(course: Course, students: list[str]) -> Iterator[Markup]:
     for start in range(0, len(students), _STUDENTS_IN_A_PART):
         part = students[start : start + _STUDENTS_IN_A_PART]
-        answers = [_student(tracker, course, student) for student in part]
+        answers = [_student(course, student) for student in part]
         packed = gzip.compress(msgspec.json.encode(answers), 3, mtime=0)
         yield Markup(f'"{b64encode(packed).decode()}"')
 
 
-def _student(tracker: Tracker, course: Course, student: str) -> dict[str, object]:
+def _student(course: Course, student: str) -> dict[str, object]:
     """Return what the API's explanation and recommendations give the page."""
     copy = StudentCopy(course, student)
     return {
         "view": explained(course, student, explain(copy, None, most_steps=0)),
         "steps": _step_columns(copy.moves),
-        "questions": tracker.recommend(student, course.name).questions,
+        "questions": next_questions(copy, bank_of(course).items, time.time()),
     }
 
 

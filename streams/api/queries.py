@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 import msgspec
 from msgspec import Meta, Struct
 
+from mastery.models.advice import COUNT, TARGET
 from mastery.models.model import Name
 from mastery.schemas import InputError
 from mastery.schemas.decoding import shown
@@ -37,8 +38,10 @@ class SkillQuery(StudentQuery, kw_only=True):
 
 
 class NextQuery(StudentQuery, kw_only=True):
-    count: Annotated[int, Meta(ge=1, le=100, description="The most questions to return.")] = 5
-    target: Annotated[float, Meta(gt=0, lt=1, description="The chance of success to aim at.")] = 0.7
+    count: Annotated[int, Meta(ge=1, le=100, description="The most questions to return.")] = COUNT
+    target: Annotated[float, Meta(gt=0, lt=1, description="The chance of success to aim at.")] = (
+        TARGET
+    )
     candidate: Annotated[
         tuple[Name, ...], Meta(description="Choose among these questions. Default: among all.")
     ] = ()
