@@ -1,6 +1,6 @@
 #!/bin/sh
 # Ask Prometheus how much worse each course's forecasts are calibrated now than in training.
-# It needs the rules in deploy/prometheus/recording.yml. Above 0.05, the course has drifted.
+# It needs the rules in deploy/prometheus/recording.yml. The alert MasteryDrift watches the same.
 set -eu
 
 curl --silent --show-error --fail-with-body \

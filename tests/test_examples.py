@@ -40,9 +40,9 @@ def run(worker, *command, **variables):
 
 
 def test_producing_three_ways_and_consuming_into_sqlite(worker, tmp_path):
-    def consumed():
+    def consumed(name="mastery.db"):
         drained(worker)
-        path = tmp_path / "mastery.db"
+        path = tmp_path / name
         run(worker, sys.executable, EXAMPLES / "consume_sqlite.py", path, "--until-idle", "0")
         with closing(sqlite3.connect(path)) as database:
             query = "SELECT student, skill, responses, round(bkt, 3) FROM mastery ORDER BY student"
@@ -57,7 +57,7 @@ def test_producing_three_ways_and_consuming_into_sqlite(worker, tmp_path):
     assert consumed() == rows
     assert worker.metrics()["mastery_forwarded_total"] == 0
     assert Api(worker, WRITE).call("DELETE", "/v1/student", student="ada").status == 202
-    assert consumed() == rows[1:]
+    assert consumed() == consumed("another.db") == rows[1:]
 
 
 def test_retraining_from_cron_and_then_asking_prometheus_for_drift(worker, tmp_path):

@@ -16,7 +16,7 @@ spec:
             app.kubernetes.io/name: mastery-retrain
         spec:
           restartPolicy: Never
-          # Otherwise the Service named mastery would set MASTERY_PORT to a URL.
+          # Options are read from MASTERY_* variables, which other Services' names could set.
           enableServiceLinks: false
           automountServiceAccountToken: false
           securityContext:

@@ -12,7 +12,7 @@ spec:
       labels:
         app.kubernetes.io/name: mastery-worker
     spec:
-      # Otherwise the Service below would set MASTERY_PORT to a URL.
+      # Options are read from MASTERY_* variables, which other Services' names could set.
       enableServiceLinks: false
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 30
@@ -74,10 +74,11 @@ spec:
         - name: tmp
           emptyDir: {}
 ---
+# Not plain `mastery`, for which Kubernetes would set MASTERY_PORT to a URL in other pods.
 apiVersion: v1
 kind: Service
 metadata:
-  name: mastery
+  name: mastery-api
 spec:
   selector:
     app.kubernetes.io/name: mastery-worker
