@@ -42,7 +42,7 @@ class LogOptions:
         Full marks, where scores do not run from 0 to 1.
     source
         A name for a log with no times or ids that grows, so that its old rows count only once.
-        For Moodle, the quiz's name, which otherwise comes from the file's.
+        For Moodle, the quiz's name, which send needs and the rest take from the file's.
     timezone
         The zone of times that name none, such as Europe/Paris. Otherwise UTC.
     date_order
@@ -79,11 +79,18 @@ class LogOptions:
         """Read a log. `default_course` is its course if neither it nor --course names one."""
         return self.read_file(path, default_course=default_course).log
 
-    def read_file(self, path: Path, *, default_course: str | None = None) -> LogFile:
+    def read_file(
+        self, path: Path, *, default_course: str | None = None, for_sending: bool = False
+    ) -> LogFile:
         """Read a log with each row's place in the file, and say how it was read."""
         options = vars(self).copy()
         del options["column"], options["q_matrix_encoding"]
-        reading = Reading(columns=self._columns(), default_course=default_course, **options)
+        reading = Reading(
+            columns=self._columns(),
+            default_course=default_course,
+            for_sending=for_sending,
+            **options,
+        )
         found = read_log_file(path, reading)
         for note in found.notes:
             say(f"{file_name(path)}: {note}")

@@ -10,14 +10,14 @@ from rich.table import Table
 from mastery.cli.output import results, say
 from mastery.cli.printable import printable
 from mastery.models.results import Applied
+from mastery.reports.page import counted
+from mastery.reports.teacher.classes import STUCK_RESPONSES, is_stuck
 from mastery.schemas.readers.logs import LogFile
 
 _SKILLS_SHOWN = 20
 _STUDENTS_SHOWN = 5
 _LONGEST_NAME = 70
 _REJECTIONS_SHOWN = 10
-# Ten responses without mastery is the usual mark of wheel-spinning.
-_STUCK_AFTER = 10
 
 
 class SkillSummary(Struct):
@@ -49,7 +49,7 @@ class Summary(Struct):
             "student": self.students,
             "skill": len(self.skills),
         }
-        totals = ", ".join(f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
+        totals = ", ".join(counted(size, noun) for noun, size in sizes.items())
         rest = [f"{n:,} {result}" for result, n in self.counts.items() if n and result != "applied"]
         return f"Tracked {totals}" + (f" ({', '.join(rest)})" if rest else "")
 
@@ -105,11 +105,11 @@ def print_summary(summary: Summary, table: pd.DataFrame) -> None:
     results.print("", skills)
     if (more := len(summary.skills) - _SKILLS_SHOWN) > 0:
         results.print(f"and {more:,} more")
-    stuck = table[~table["mastered"] & (table["responses"] >= _STUCK_AFTER)]
+    stuck = table[is_stuck(table["responses"], table["bkt"], table["ema"], table["mastered"])]
     if len(stuck):
         count = stuck["student"].nunique()
         results.print(
-            f"\nStudents without mastery after {_STUCK_AFTER} responses or more: {count:,}"
+            f"\nStudents still mostly wrong after {STUCK_RESPONSES} or more responses: {count:,}"
         )
         students = _table(["Student", "Skill"], ["Responses", "BKT"])
         worst = stuck.sort_values(["bkt", "responses"], ascending=[True, False])

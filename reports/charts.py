@@ -137,44 +137,29 @@ def line_chart(
 
 
 def grid_chart(
-    description: str,
-    values: Sequence[Sequence[float]],
-    rows: Sequence[str],
-    columns: Sequence[str],
-    *,
-    shown: Callable[[float], str] | None = None,
-    scale: tuple[float, float] | None = None,
+    description: str, marked: Sequence[Sequence[bool]], rows: Sequence[str], columns: Sequence[str]
 ) -> Markup:
-    """Draw a table of cells, darker for higher values on `scale`. `shown` writes each one in."""
-    import numpy as np
-    from matplotlib.colors import LinearSegmentedColormap, Normalize
+    """Draw a table of cells, with the marked ones dark."""
+    from matplotlib.colors import ListedColormap
 
-    cells = np.array(values, dtype=float)
     across, down = [label(name) for name in columns], [label(name) for name in rows]
-    known = cells[~np.isnan(cells)].tolist()
-    lowest, highest = scale or (min(known, default=0), max(known, default=1))
-    shade = Normalize(lowest, highest, clip=True)
-    colours = LinearSegmentedColormap.from_list("shade", [WASH, "#005a8c"])
     margin, longest = 0.4 + 0.085 * max(map(len, down)), 0.085 * max(map(len, across))
-    step = min(0.9 if shown else 0.3, (PAGE_INCHES - margin) / len(across))
+    step = min(0.3, (PAGE_INCHES - margin) / len(across))
     upright = longest > step
 
+    def middles(names: list[str]) -> list[float]:
+        return [place + 0.5 for place in range(len(names))]
+
     def paint(figure: "Figure") -> None:
-        plot = figure.subplots()
-        plot.pcolormesh(cells, cmap=colours, norm=shade, edgecolors="white", linewidth=0.8)
-        plot.set_xticks(np.arange(len(across)) + 0.5, across, rotation=90 * upright, fontsize=8)
-        plot.set_yticks(np.arange(len(down)) + 0.5, down)
+        plot, colours = figure.subplots(), ListedColormap([WASH, "#005a8c"])
+        plot.pcolormesh(marked, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=0.8)
+        plot.set_xticks(middles(across), across, rotation=90 * upright, fontsize=8)
+        plot.set_yticks(middles(down), down)
         plot.invert_yaxis()
         plot.tick_params(length=0, labelcolor=INK)
         plot.spines[:].set_visible(False)
-        for (row, column), value in np.ndenumerate(cells):
-            if shown and not math.isnan(value):
-                ink = "white" if shade(value) > 0.6 else INK
-                plot.text(
-                    column + 0.5, row + 0.5, shown(value), ha="center", va="center", color=ink
-                )
 
-    height = 0.4 + longest * upright + len(down) * (0.4 if shown else 0.22)
+    height = 0.4 + longest * upright + len(down) * 0.22
     return draw(description, paint, width=margin + step * len(across), height=height)
 
 

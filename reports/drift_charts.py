@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from mastery.reports.charts import COLOURS, INK, QUIET, draw, label, series_look
-from mastery.reports.drift_words import MODELS
+from mastery.reports.drift_words import MODELS, compared
 from mastery.schemas.drift_report import DriftReport
 
 if TYPE_CHECKING:
@@ -57,15 +57,13 @@ def auc_chart(report: DriftReport) -> Markup:
 
 def skill_chart(report: DriftReport) -> Markup:
     """An arrow from each drifted skill's earlier parameters to its later ones."""
-    shown, places = report.skills[:MOST_ARROWS], _places(report)
+    shown = report.skills[:MOST_ARROWS]
 
     def paint(figure: "Figure") -> None:
         plots = figure.subplots(1, len(shown[0].parameters), sharex=True, sharey=True)
         for plot, name in zip(plots, shown[0].parameters, strict=True):
             for row, each in enumerate(shown):
-                before, after = (
-                    each.parameters[name][places[n]] for n in (each.earlier, each.later)
-                )
+                before, after = (each.parameters[name][n] for n in compared(report, each))
                 harder = ((after or 0) > (before or 0)) == (name == "slip")
                 colour = QUIET if name not in each.changed else _HARDER if harder else _EASIER
                 _arrow(plot, row, before, after, colour)
@@ -78,12 +76,12 @@ def skill_chart(report: DriftReport) -> Markup:
 
 def question_chart(report: DriftReport) -> Markup:
     """An arrow from each changed question's earlier share right to its later one."""
-    shown, places = report.questions[:MOST_ARROWS], _places(report)
+    shown = report.questions[:MOST_ARROWS]
 
     def paint(figure: "Figure") -> None:
         plot = figure.subplots()
         for row, each in enumerate(shown):
-            before, after = (each.share_right[places[n]] for n in (each.earlier, each.later))
+            before, after = (each.share_right[n] for n in compared(report, each))
             _arrow(plot, row, before, after, _HARDER if each.change < 0 else _EASIER)
         _frame(plot, [each.question for each in shown])
         plot.set(xlim=(-0.02, 1.02), xlabel="First response right")
@@ -91,10 +89,6 @@ def question_chart(report: DriftReport) -> Markup:
 
     height = 0.8 + 0.22 * len(shown)
     return draw("The questions that changed most", paint, width=7.5, height=height)
-
-
-def _places(report: DriftReport) -> dict[str, int]:
-    return {each.name: place for place, each in enumerate(report.periods)}
 
 
 def _arrow(plot: "Axes", row: int, start: float | None, end: float | None, colour: str) -> None:

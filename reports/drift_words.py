@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from mastery.reports.page import counted, figure, percent
-from mastery.schemas.drift_report import Cell, DriftReport, MixShift, StudentModel
+from mastery.schemas.drift_report import (
+    Cell,
+    DriftReport,
+    MixShift,
+    QuestionDrift,
+    SkillDrift,
+    StudentModel,
+)
 
 MODELS: dict[StudentModel, str] = {
     "bkt": "BKT",
@@ -93,10 +100,9 @@ def other_losses(report: DriftReport) -> Section:
 
 def skills(report: DriftReport) -> Section:
     """The skills that drifted, and their parameters before and after."""
-    places = {each.name: place for place, each in enumerate(report.periods)}
     rows, learned = [], report.protocol.domain == "dina"
     for each in report.skills:
-        both = places[each.earlier], places[each.later]
+        both = compared(report, each)
         moves = [
             f"{name} " + f" {TO} ".join(figure(each.parameters[name][n], 2) for n in both)
             for name in each.changed
@@ -110,23 +116,19 @@ def skills(report: DriftReport) -> Section:
             ]
         )
     finding = _so_many(len(rows), report.skills_tested, "skill")
-    finding += " A learned skill is shown with its most answered questions." * bool(
-        learned and rows
-    )
+    if learned and rows:
+        finding += " A learned skill is shown with its most answered questions."
     return Section("Skills", finding, ["Skill", "Periods", "What moved", "Right"], rows, 3)
 
 
 def questions(report: DriftReport) -> Section:
     """The questions that got harder or easier."""
-    places = {each.name: place for place, each in enumerate(report.periods)}
     rows = [
         [
             each.question,
             f"{each.earlier} {TO} {each.later}",
             "harder" if each.change < 0 else "easier",
-            f" {TO} ".join(
-                percent(each.share_right[places[n]]) for n in (each.earlier, each.later)
-            ),
+            f" {TO} ".join(percent(each.share_right[n]) for n in compared(report, each)),
         ]
         for each in report.questions
     ]
@@ -190,6 +192,12 @@ def means(report: DriftReport, model: StudentModel) -> tuple[list[str], list[str
     """Each period's mean AUC as the one trained on, and as the one tested on."""
     own = [each for each in report.averages if each.model == model]
     return [figure(a.as_training) for a in own], [figure(a.as_testing) for a in own]
+
+
+def compared(report: DriftReport, moved: SkillDrift | QuestionDrift) -> tuple[int, int]:
+    """The places, in a list by period, of the two periods between which something moved."""
+    names = [each.name for each in report.periods]
+    return names.index(moved.earlier), names.index(moved.later)
 
 
 def _so_many(changed: int, tested: int, noun: str) -> str:

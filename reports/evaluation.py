@@ -100,7 +100,7 @@ def _q_matrix_chart(name: str, q_matrix: Plain) -> tuple[Markup, str]:
     sizes = Counter(skill for question in questions for skill in q_matrix[question])
     skills = [skill for skill, _ in sizes.most_common(SKILLS_SHOWN)]
     questions.sort(key=lambda each: ([skill not in q_matrix[each] for skill in skills], each))
-    cells = [[float(skill in q_matrix[question]) for question in questions] for skill in skills]
+    cells = [[skill in q_matrix[question] for question in questions] for skill in skills]
     total = len({skill for row in q_matrix.values() for skill in row})
     left_out = ""
     if len(questions) < len(q_matrix) or len(skills) < total:
@@ -112,4 +112,4 @@ def _q_matrix_chart(name: str, q_matrix: Plain) -> tuple[Markup, str]:
         f"{skill}: {', '.join(q for q in questions if skill in q_matrix[q])}" for skill in skills
     )
     description = f"The {name} Q-matrix. {'. '.join(listed)}."
-    return grid_chart(description, cells, skills, questions, scale=(0, 1)), left_out
+    return grid_chart(description, cells, skills, questions), left_out

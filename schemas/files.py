@@ -24,6 +24,9 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     # The draft keeps the name's ending, from which writers take the format and the compression.
     draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
+        if target.exists():
+            # The file may be closed to others, and then its draft must be too.
+            draft.touch(0o600)
         yield draft
         if target.exists():
             draft.chmod(target.stat().st_mode)

@@ -188,16 +188,16 @@ def test_statements_count_once_and_are_voided_in_either_order(workers, api):
     assert (state["responses"], state["streak"]) == (2, 2)
 
 
-def test_a_quizs_total_beside_its_questions_is_dropped_as_in_a_file(workers, api):
+def test_a_quizs_total_is_dropped_in_whichever_request_it_comes(workers, api):
     quiz = {"id": "https://example.org/quiz", "definition": {"type": "https://e.org/assessment"}}
-    total, part = statement(False, object=quiz), {"contextActivities": {"parent": [quiz]}}
-    alone = statement(object=quiz, actor={"mbox": "mailto:bob@example.org"})
-    body = [total, statement(context=part), alone]
-    assert api.call("POST", STATEMENTS, body, course="quiz").json == [each["id"] for each in body]
+    untyped, part = {"id": quiz["id"]}, {"contextActivities": {"parent": [quiz]}}
+    beside = [statement(False, object=untyped), statement(context=part)]
+    for body in (beside, [statement(False, object=quiz)]):
+        ids = [each["id"] for each in body]
+        assert api.call("POST", STATEMENTS, body, course="quiz").json == ids
     drained(*workers)
-    for student in (ADA, "bob@example.org"):
-        state = api.mastery(student, course="quiz")["skills"]["(general)"]
-        assert (state["responses"], state["streak"]) == (1, 1)
+    state = api.mastery(ADA, course="quiz")["skills"]["(general)"]
+    assert (state["responses"], state["streak"]) == (1, 1)
 
 
 @pytest.mark.parametrize(

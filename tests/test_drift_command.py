@@ -2,13 +2,10 @@
 
 import json
 
-import msgspec
 import pytest
 
 from mastery.batch import simulate
 from mastery.cli.drift import drift
-from mastery.reports.drift import drift_summary
-from mastery.schemas.drift_report import DriftReport
 from mastery.schemas.errors import InputError
 from mastery.schemas.readers import write_log, write_q_matrix
 from support.browser import opened
@@ -40,8 +37,6 @@ def test_json_and_the_page(files, tmp_path):
         assert page.locator("img").count() == 0
         assert page.locator("th", has_text="<img src=x>").count() == 1
         assert f"{found['table'][1]['auc']:.3f}" in page.locator("table td").nth(1).inner_text()
-    summary = drift_summary(msgspec.convert(found, DriftReport))
-    assert "&lt;img src=x&gt;" in summary
 
 
 def test_the_terminal_ends_on_the_verdict(files, capsys):

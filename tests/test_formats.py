@@ -157,6 +157,12 @@ def test_moodle_quizzes_are_kept_apart_and_a_renamed_report_keeps_its_ids(tmp_pa
     assert set(lists["event_id"]).isdisjoint(loops["event_id"])
 
 
+def test_a_moodle_report_is_sent_only_under_a_name_that_the_user_gives(read):
+    with pytest.raises(InputError, match=r"two quizzes can share a file name: .*such as 'export'"):
+        read(STARTED, for_sending=True)
+    assert read(STARTED, for_sending=True, source="Week 2")[0] == ("Week 2 Q. 1",)
+
+
 def test_a_piped_moodle_report_needs_its_quiz_named(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(STARTED.encode())))
     with pytest.raises(InputError, match="give --source"):
@@ -210,6 +216,16 @@ def test_xapi_counts_the_parts_of_an_answer_and_neither_their_parent_nor_echoes(
     parts = [statement("evaluated", name) for name in "abc"]
     echoes = [statement(verb, "a") for verb in ("attempted", "scored", "completed")]
     assert read({"statements": [parent, *parts, *echoes]}) == [("a",), ("b",), ("c",)]
+
+
+def test_a_quizs_total_is_no_answer_even_with_none_of_its_questions_beside_it(read):
+    kind = {"type": "http://adlnet.gov/expapi/activities/assessment"}
+    total = statement(object={"id": "quiz", "definition": kind})
+    assert from_statement(total) == []
+    with pytest.raises(InputError, match="a whole quiz's total is not one"):
+        read([total])
+    mislabelled = {"id": "q1", "definition": kind | {"interactionType": "choice"}}
+    assert read([total, statement(object=mislabelled)]) == [("q1",)]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from mastery.models import Model, Tracker
 from mastery.models.model import Policy
 from mastery.models.training_record import Training
 from mastery.reports.page import NO_VALUE
+from mastery.reports.teacher.classes import roll
 from mastery.reports.teacher.pages import saved_page
 from mastery.schemas.log import as_log
 from mastery.schemas.readers import read_q_matrix, write_log
@@ -247,3 +248,16 @@ def test_the_models_page_shows_the_drift_stored_with_it(tmp_path):
         expect(drifted).to_have_text(
             f"variables{before}% right in 2023-24{after}% right in 2024-25"
         )
+
+
+def test_a_student_with_no_response_left_is_not_counted():
+    tracker = Tracker(Model(q_matrix=Q_MATRIX))
+    tracker.apply(
+        [
+            answered("ada", question="q1"),
+            *(answered(name, question="q3", event_id="e") for name in ("ada", "bob")),
+            *({"student": name, "event_id": "e", "void": True} for name in ("ada", "bob")),
+            answered("cy", None),
+        ]
+    )
+    assert roll(tracker.courses["default"], None).students == 1

@@ -117,6 +117,15 @@ def test_standard_input_is_read(monkeypatch):
     assert read_log("-")["score"].tolist() == [0.9, 0.25]
 
 
+def test_a_log_that_only_its_digest_identifies_is_not_sent_without_a_word(save):
+    def notes(text, **options):
+        return " ".join(read_log_file(save(text), Reading(for_sending=True, **options)).notes)
+
+    bare = "student,question,correct\ns,q,1\n"
+    assert "--source" in notes(bare)
+    assert "--source" not in notes(bare, source="term 1") + notes(CLEAN)
+
+
 def test_ids_and_skills_stay_text(save):
     names = ["007", "7", "7.0", "NA", "nan", "null", "C++", "f(x", "a|b", "1e3", "[a]"]
     log = read_log(

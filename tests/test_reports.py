@@ -14,7 +14,7 @@ NAMES = ["$5 or $10", r"$\frac{$", "</text><script>&", "_private", "循环", '"a
 @pytest.mark.filterwarnings("error")
 def test_users_text_stays_text_in_charts():
     lines = line_chart('say "<b>"', [Panel("t", "x", {name: [(1, 2)] for name in NAMES})], "y")
-    grid = grid_chart("grid", [[1, math.nan]] * len(NAMES), NAMES, ["a", "b"], shown=figure)
+    grid = grid_chart("grid", [[True, False]] * len(NAMES), NAMES, ["a", "b"])
     for name in NAMES:
         assert f"{html.escape(name, quote=False)}</text>" in lines
         assert f"{html.escape(name, quote=False)}</text>" in grid

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from mastery.schemas import CourseErasure, Erasure, InputError, Submission
+from mastery.schemas.files import whole_file
 from mastery.schemas.log import from_inputs, to_inputs
 from mastery.schemas.readers import read_log, read_q_matrix, write_log, write_q_matrix, write_table
 
@@ -88,3 +89,11 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     with pytest.raises(InputError, match=r"ends in one of \.csv"):
         write_log(parts(), tmp_path / "backup.pdf")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_draft_of_a_private_file_is_private(tmp_path):
+    (path := tmp_path / "class.csv").touch(0o640)
+    with whole_file(path) as draft:
+        draft.write_text("names")
+        assert draft.stat().st_mode & 0o077 == 0
+    assert path.stat().st_mode & 0o777 == 0o640

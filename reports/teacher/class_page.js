@@ -1,9 +1,7 @@
 // The heat map of students by skills.
 
 const STUDENTS_ON_A_PAGE = 50;
-const SKILLS_ON_A_PAGE = 40;
 const summaries = new WeakMap();
-let lastOrder = {};
 
 /** Count each student's and each skill's standings. Skills come weakest first. */
 function summarise(view) {
@@ -43,20 +41,6 @@ function inOrder(students, at, measure) {
   const byNeed = (a, b) => b.stuck - a.stuck || lowest(a, b);
   if (at.skill) return students.toSorted((a, b) => level(a) - level(b) || byNeed(a, b));
   return students.toSorted(at.order === "name" ? alphabetical : byNeed);
-}
-
-/** Rows and columns stay where they are while someone is pointing at them. */
-function steadied(students, skills) {
-  const held = lastOrder.hash === location.hash;
-  if (held && document.querySelector(":is(.heat, .cards):is(:hover, :focus-within)")) {
-    const asBefore = (places) => (a, b) =>
-      (places.get(a.name) ?? places.size) - (places.get(b.name) ?? places.size);
-    students = students.toSorted(asBefore(lastOrder.students));
-    skills = skills.toSorted(asBefore(lastOrder.skills));
-  }
-  const places = (rows) => new Map(rows.map((row, at) => [row.name, at]));
-  lastOrder = { hash: location.hash, students: places(students), skills: places(skills) };
-  return [students, skills];
 }
 
 function heatCell(state, measure) {

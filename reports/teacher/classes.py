@@ -90,11 +90,17 @@ def is_stuck(responses: Any, bkt: Any, ema: Any, mastered: Any) -> Any:
 
 
 def members(course: Course, group: str | None) -> Array:
-    """Return the numbers of a class's students, or with no group, of the course's."""
-    students = course.storage.state.students
-    chosen = students["rows"] > 0
+    """Return the numbers of the students who have a response: in a class, or in the course."""
+    state = course.storage.state
+    chosen = state.students["first_cell"] != NONE
     if group is not None:
-        chosen &= students["group"] == course.catalog.groups.get(group, NONE - 1)
+        chosen &= state.students["group"] == course.catalog.groups.get(group, NONE - 1)
+    # Voids can empty a cell. The first nearly always settles it, which spares reading the rest.
+    students = np.flatnonzero(chosen)
+    doubtful = students[state.cells["responses"][state.students["first_cell"][students]] == 0]
+    events = course.report(doubtful)
+    chosen[doubtful] = False
+    chosen[events["student"][events["responses"] > 0]] = True
     return np.flatnonzero(chosen)
 
 

@@ -25,6 +25,9 @@ from mastery.reports.teacher.students import explained
 
 _SCRIPTS = (
     "elements",
+    "address",
+    "figures",
+    "parts",
     "sources",
     "download",
     "measures",

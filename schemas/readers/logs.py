@@ -18,6 +18,11 @@ from mastery.schemas.readers.formats import KNOWN_HEADINGS, format_fields, with_
 from mastery.schemas.readers.reading import Reading
 from mastery.schemas.readers.table import Table
 
+_KNOWN_AS_A_WHOLE = (
+    "some rows have neither an event id nor a time, so a later export that repeats them would "
+    "count them again; if this log will grow, give it the same --source NAME each time"
+)
+
 
 class LogFile(NamedTuple):
     """A log, where in the file each of its rows stands, and what the user should be told."""
@@ -58,6 +63,8 @@ def _read(path: FilePath, reading: Reading) -> LogFile:
         _check_stated(table, fields, rows)
     if "timestamp" in fields:
         check_clocks(rows, fields["timestamp"], faults)
+    if reading.for_sending and reading.source is None and _has_unidentified(rows):
+        table.notes.append(_KNOWN_AS_A_WHOLE)
     rows = arranged(rows, fields, faults, reading.source)
     notes = [_how_read(fields, reading), *table.notes]
     if len(faults.rows):
@@ -86,6 +93,10 @@ def _check_stated(table: Table, fields: Fields, rows: pd.DataFrame) -> None:
     if "tests_total" in stated:
         lacking = answers & rows["tests_passed"].notna().to_numpy() & ~stated["tests_total"]
         table.faults.add_rows(rows.index[lacking], NO_TOTAL, "tests_total")
+
+
+def _has_unidentified(rows: pd.DataFrame) -> bool:
+    return bool(rows[["type", "event_id", "timestamp"]].isna().all(axis=1).any())
 
 
 def _how_read(fields: Fields, reading: Reading) -> str:

@@ -72,6 +72,11 @@ def _quiz(table: Table, reading: Reading) -> str:
     if table.path is None:
         raise InputError("a Moodle report does not name its quiz: give --source NAME")
     quiz = _AFTER_THE_QUIZ.sub("", PurePath(table.path).name, count=1)
+    if reading.for_sending:
+        raise InputError(
+            "a Moodle report does not say which quiz it is of, and two quizzes can share a file "
+            f"name: give --source NAME, such as {shown(quiz)} if no other quiz goes by that"
+        )
     table.notes.append(f"questions are named as {shown(f'{quiz} Q. 1')}; --source names the quiz")
     return quiz
 

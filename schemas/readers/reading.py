@@ -21,7 +21,10 @@ Format = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Spelling):
-    """The options of `read_log`; docs/input.md describes each."""
+    """The options of `read_log`; docs/input.md describes each.
+
+    A log that is read `for_sending` will join others for good, and so must be told from them.
+    """
 
     course: str | None = None
     default_course: str | None = None
@@ -31,3 +34,4 @@ class Reading(Spelling):
     encoding: str | None = None
     sheet: str | None = None
     skip_bad_rows: bool = False
+    for_sending: bool = False

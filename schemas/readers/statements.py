@@ -30,7 +30,10 @@ def is_caliper(table: Table) -> bool:
 
 def xapi_fields(table: Table, reading: Reading) -> Fields:
     """Read the answers among xAPI statements."""
-    nothing = "no statement reports an answer to a question (the verb answered or evaluated)"
+    nothing = (
+        "no statement reports an answer to a question (the verb answered or evaluated); "
+        "a whole quiz's total is not one"
+    )
     return _fields(table, lambda record: from_statement(record.get("statement", record)), nothing)
 
 
@@ -67,5 +70,7 @@ def _fields(
             kept.append((place, event))
     if not kept and not len(table.faults.rows):
         raise InputError(f"nothing is graded: {nothing}")
+    unused = ~table.cells.index.isin([*(place for place, _ in kept), *table.faults.rows])
+    table.note(unused, f"{table.faults.unit}s left out as totals or not answers")
     rows = input_rows([event for _, event in kept]).set_axis([place for place, _ in kept])
     return {name: rows[name] for name in rows.columns if name != "course"}

@@ -15,6 +15,7 @@ Shape = TypeVar("Shape")
 
 _ANSWERS = ("answered", "evaluated")
 _ASSIGNMENTS = ("assessment", "assignment", "lesson")
+_SETS_OF_QUESTIONS = (*_ASSIGNMENTS, "attempt", "course", "module", "quiz")
 
 
 class _Account(Struct, rename="camel"):
@@ -88,12 +89,10 @@ def from_statement(statement: Any, *, course: str | None = None) -> list[Submiss
         voiding = validated({"type": "void", "event_id": read.object.id.lower(), "course": course})
         assert isinstance(voiding, Voiding)
         return [voiding]
-    definition = read.object.definition
     # Moodle marks an assignment with `scored`. Elsewhere that verb echoes an answer.
-    if verb == "scored" and _last_word(definition.type) != "submission":
+    if verb == "scored" and _last_word(read.object.definition.type) != "submission":
         return []
-    # Open edX and H5P report a problem with several parts both whole and part by part.
-    if read.object.object_type != "Activity" or definition.interaction_type == "compound":
+    if _is_total(read.object):
         return []
     result = read.result or _Result()
     fields = {
@@ -131,6 +130,15 @@ def submission(fields: dict[str, Any]) -> Submission:
 
 def _last_word(iri: str) -> str:
     return iri.rstrip("/").rpartition("/")[2].lower()
+
+
+def _is_total(activity: _Object) -> bool:
+    """Whether this sums up questions, which have statements of their own, perhaps sent apart."""
+    definition = activity.definition
+    # Open edX and H5P report a problem with several parts both whole and part by part.
+    if activity.object_type != "Activity" or definition.interaction_type == "compound":
+        return True
+    return not definition.interaction_type and _last_word(definition.type) in _SETS_OF_QUESTIONS
 
 
 def _student(actor: _Actor) -> str:
