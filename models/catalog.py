@@ -91,7 +91,7 @@ class Binding:
                 links.append((catalog.skills[name], skill.prior, *rates, vector))
             median = model.medians.get(question, model.course_median)
             end_link = self._links + len(links)
-            fields = (catalog.questions[question], first_link, end_link, median, bool(listed))
+            fields = (catalog.questions[question], first_link, end_link, median, bool(tags))
             items.append(fields + weights.of_item(question, skills))
         self._put("items", self._items, items)
         self._put("links", self._links, links)

@@ -13,6 +13,7 @@ from mastery.models.kernels.layout import (
     HABIT,
     LEARNER,
     NONE,
+    REVISIONS,
     ROW,
     STUDENT,
     TALLY,
@@ -27,7 +28,12 @@ _SLOTS_PER_RECORD = 1.3
 _OWN_PAGES_FROM_BYTES = 256 * 1024
 _MOST_SPARE_EVENTS = 16_384
 _SORT_LEVELS = 32
-_SLOTS_OF = {"rows": "row_slots", "cells": "cell_slots", "tallies": "tally_slots"}
+_SLOTS_OF = {
+    "rows": "row_slots",
+    "revisions": "revision_slots",
+    "cells": "cell_slots",
+    "tallies": "tally_slots",
+}
 
 _NEW_STUDENT = np.zeros((), STUDENT)
 for _field in ("first_row", "last_row", "first_cell", "group", "pending"):
@@ -45,6 +51,7 @@ class Storage:
             used=np.zeros(1, USED),
             students=np.zeros(0, STUDENT),
             rows=np.zeros(0, ROW),
+            revisions=np.zeros(0, REVISIONS),
             cells=np.zeros(0, CELL),
             tallies=np.zeros(0, TALLY),
             events=np.zeros(0, EVENT),
@@ -119,6 +126,7 @@ class Storage:
         """Grow the arrays until they can take the most that one student's next step could add."""
         skills = len(self.state.before)
         self._grow("rows", 1)
+        self._grow("revisions", 1)
         self._grow("tallies", student_rows + 1)
         self._grow("cells", skills)
         self._hold_forecast()
@@ -132,7 +140,8 @@ class Storage:
             return
         records = _resized(old, int((used + spare) * _GROWTH) + 16, used)
         slots = _zeros(int(len(records) * _SLOTS_PER_RECORD), np.dtype(np.int32))
-        index.fill(slots, records, used)
+        if used:
+            index.fill(slots, records, used)
         self.state = self.state._replace(**{name: records, _SLOTS_OF[name]: slots})
 
 

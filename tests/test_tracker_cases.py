@@ -2,6 +2,7 @@
 
 import doctest
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pytest
 
@@ -258,3 +259,21 @@ def test_a_void_with_no_student_is_applied_while_a_new_model_is_taken_up():
     assert tracker.update({"type": "void", "event_id": "e1"})[-1].responses == 1
     with pytest.raises(InputError, match=r"^student: "):
         tracker.update({"type": "void", "event_id": "e2", "student": "s2"})
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_regrade_keeps_the_originals_tags_and_class_in_any_order(order):
+    versions = [
+        answer(0, event_id="e", skills=["loops"], group="9b"),
+        answer(0, "q2", event_id="e", revision=1, skills=["lists"], group="9c"),
+        answer(1, event_id="e", revision=2),
+    ]
+    tracker, _ = run([versions[place] for place in order])
+    [event] = tracker.mastery("s1").values()
+    assert (event.skill, event.group, event.streak) == ("loops", "9b", 1)
+
+
+def test_a_regrade_of_another_question_does_not_keep_the_tags():
+    original = answer(0, event_id="e", skills=["loops"])
+    tracker, _ = run([original, answer(1, "q2", event_id="e", revision=1)])
+    assert list(tracker.mastery("s1")) == ["(general)"]

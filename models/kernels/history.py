@@ -17,12 +17,10 @@ from mastery.models.kernels.layout import (
     Record,
     State,
 )
-from mastery.schemas import limits
+from mastery.models.kernels.revisions import keep, revisions_of
 
 # How filing an input left the history.
 UNTOUCHED, EXTENDED, LATE, CORRECTED = range(4)
-
-_UNPLACED = limits.LARGEST_COUNT + 1
 
 
 @inner
@@ -40,12 +38,13 @@ def file_input(state: State, new: Record, most_rows: float) -> int:
         state.row_slots[slot] = _append_row(state, new) + 1
     new.row = state.row_slots[slot] - 1
     row = state.rows[new.row]
+    known = revisions_of(state, row, unseen)
 
     # Both tests give the same history in whatever order the revisions of an id arrive.
-    replaces = 2 * new.revision + new.void > 2 * row.revision + row.void
-    places = not new.void and new.revision < row.placed_by
+    replaces = 2 * new.revision + new.void > 2 * known.highest + row.void
+    places = not new.void and new.revision < known.lowest
     if not replaces and not places:
-        rival = not row.void and new.revision == row.revision and not _agrees(state, new, row)
+        rival = not row.void and new.revision == known.highest and not _agrees(state, new, row)
         new.result = CONFLICT if rival else DUPLICATE
         return UNTOUCHED
 
@@ -54,12 +53,15 @@ def file_input(state: State, new: Record, most_rows: float) -> int:
     in_order = not new.time < student.latest
     if places:
         row.time = student.latest if math.isnan(new.time) else new.time
-        row.arrival, row.placed_by = student.sequence, new.revision
+        row.arrival = student.sequence
+        known.lowest, known.original_item, known.original_group = new.revision, new.item, new.group
         student.latest = max(student.latest, row.time)
     if replaces:
         forget_attempts(state, row)
-        row.revision, row.void, row.item, row.group = new.revision, new.void, new.item, new.group
-        row.score, row.correct, row.assisted = new.score, new.correct, new.assisted
+        known.highest, known.item, known.group = new.revision, new.item, new.group
+        row.void, row.assisted = new.void, new.assisted
+        row.score, row.correct = new.score, new.correct
+    keep(state, row, known)
     if not unseen:
         return CORRECTED
     return EXTENDED if in_order or new.void else LATE
@@ -97,7 +99,7 @@ def _append_row(state: State, new: Record) -> int:
     state.used[0].rows += 1
     row = state.rows[position]
     row.key, row.student, row.next, row.response = new.key, new.student, NONE, NONE
-    row.revision, row.void, row.placed_by, row.time = NONE, True, _UNPLACED, UNTIMED
+    row.void, row.time = True, UNTIMED
     if student.rows:
         state.rows[student.last_row].next = position
     else:

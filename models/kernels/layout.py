@@ -53,8 +53,6 @@ ROW = _record(
     next="i4",
     time="f8",
     arrival="i4",  # breaks ties in time
-    placed_by="i4",  # the lowest revision seen, which sets the time and the arrival
-    revision="i4",
     item="i4",
     group="i4",
     score="f8",
@@ -62,6 +60,18 @@ ROW = _record(
     assisted="?",
     void="?",
     response="i1",  # what the attempt rule made of it: 1, 0 or NONE
+)
+
+# Beside a row that has been revised or voided. The original is the lowest revision but for voids.
+REVISIONS = _record(
+    key="i8",
+    student="i4",
+    highest="i4",
+    item="i4",  # as the highest revision gave it
+    group="i4",
+    lowest="i4",  # the original's revision, which sets the row's time and arrival
+    original_item="i4",
+    original_group="i4",
 )
 
 STUDENT = _record(
@@ -159,7 +169,7 @@ ITEM = _record(
     first_link="i4",
     end_link="i4",
     median="f8",
-    known="?",
+    tagged="?",
     skill_ease="f4",
     ease="f4",
     first_ease="f4",
@@ -205,7 +215,9 @@ EVENT = _record(
     expected="f8",
 )
 
-USED = _record(rows="i8", cells="i8", tallies="i8", events="i8", emitted="i8", pending="i8")
+USED = _record(
+    rows="i8", revisions="i8", cells="i8", tallies="i8", events="i8", emitted="i8", pending="i8"
+)
 
 
 class State(NamedTuple):
@@ -218,6 +230,8 @@ class State(NamedTuple):
     students: Array
     rows: Array
     row_slots: Array
+    revisions: Array
+    revision_slots: Array
     cells: Array
     cell_slots: Array
     tallies: Array

@@ -45,6 +45,7 @@ def has_room(state: State, student: Record) -> bool:
     used, skills = state.used[0], len(state.before)
     return bool(
         used.rows < len(state.rows)
+        and used.revisions < len(state.revisions)
         and used.tallies + student.rows < len(state.tallies)
         and used.cells + skills <= len(state.cells)
         and used.events + skills <= len(state.events)

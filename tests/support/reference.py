@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import mean
 
 import pytest
+from msgspec.structs import replace
 
 from mastery.models import Skill
 from mastery.schemas import Deleted
@@ -20,6 +21,8 @@ def reference_mastery(submissions, model):
         final = max(revisions, key=lambda s: (s.revision, s.void))
         if not final.void:
             original = min((s for s in revisions if not s.void), key=lambda s: s.revision)
+            kept = original.skills if original.question == final.question else ()
+            final = replace(final, skills=final.skills or kept, group=final.group or original.group)
             histories[course, student].append((original.timestamp, final))
     states = {}
     for owner, history in histories.items():

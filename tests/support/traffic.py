@@ -83,6 +83,8 @@ def with_corrections(submissions, draw, share=0.15):
                 revision=revision,
                 question=draw.choice([original.question, draw.choice(QUESTIONS)]),
                 timestamp=original.timestamp + timedelta(days=revision),
+                skills=draw.choice([(), (), ("retagged",)]),
+                group=draw.choice([None, None, None, "9c"]),
                 **random_outcome(draw),
             )
             corrections.append(regrade)
