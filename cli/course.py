@@ -21,7 +21,7 @@ def erase(
         The course.
     """
     what = f"every student's record in {name!r}"
-    erasing.confirm(what, yes)
+    erasing.confirm(what, yes, if_unasked=False)
     erasing.send(kafka, {"type": "erase_course", "course": name}, f"erase {what}", json)
 
 

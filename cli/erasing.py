@@ -12,14 +12,18 @@ from mastery.cli.output import notes, print_json, results
 from mastery.cli.printable import printable
 from mastery.schemas import MasteryError
 
-Yes = Annotated[bool, Parameter(name="--yes", help="Do not ask first, even at a terminal.")]
+Yes = Annotated[bool, Parameter(name="--yes", help="Do not ask first.")]
 
 
-def confirm(what: str, yes: bool) -> None:
-    """Ask a person before something is erased for good. A script is not asked."""
+def confirm(what: str, yes: bool, *, if_unasked: bool) -> None:
+    """Ask a person before something is erased for good. With no terminal, `if_unasked` answers."""
+    if yes:
+        return
     question = Text(printable(f"Erase {what}? This cannot be undone."))
-    if sys.stdin.isatty() and not yes and not Confirm.ask(question, console=notes, default=False):
-        raise MasteryError("nothing was erased")
+    if not (
+        Confirm.ask(question, console=notes, default=False) if sys.stdin.isatty() else if_unasked
+    ):
+        raise MasteryError("nothing was erased; --yes erases without asking")
 
 
 def send(kafka: ConnectionOptions, event: dict[str, str | None], outcome: str, json: bool) -> None:

@@ -37,7 +37,8 @@ def erase(
         Erase them from this course alone. Default: from every course.
     """
     what = f"{student!r} from {'every course' if course is None else repr(course)}"
-    erasing.confirm(what, yes)
+    # Scripts erase students as a matter of routine.
+    erasing.confirm(what, yes, if_unasked=True)
     erasing.send(
         kafka, {"type": "erase", "student": student, "course": course}, f"erase {what}", json
     )

@@ -14,6 +14,7 @@ from mastery.cli.log_options import LogOptions
 from mastery.cli.output import Json, print_json, results, say
 from mastery.cli.printable import printable
 from mastery.models.advice import COUNT, RECENT, TARGET, Explanation, Recommendations, Step
+from mastery.models.explaining import rounded_down
 from mastery.models.model import Model
 from mastery.models.tracker import Tracker
 from mastery.schemas.decoding import shown
@@ -119,9 +120,9 @@ def _print_skills(skills: list[Explanation]) -> None:
         (
             why.skill,
             f"{sum(step.correct for step in why.steps)} of {why.responses}",
-            f"{why.ema:.3f}",
+            f"{rounded_down(why.ema):.3f}",
             f"{why.streak}",
-            f"{why.bkt:.3f}",
+            f"{rounded_down(why.bkt):.3f}",
             "mastered" if why.mastered else f"{why.rights_to_mastery or 'never'}",
         )
         for why in skills
@@ -138,7 +139,7 @@ def _print_steps(why: Explanation) -> None:
             ("right" if step.correct else "wrong") + f" ({step.attempts})" * (step.attempts > 1),
             f"{step.ema:.2f} {step.ema_change:+.2f}",
             f"{step.streak}",
-            f"{step.bkt:.3f} {step.bkt_change:+.3f}",
+            f"{rounded_down(step.bkt):.3f} {step.bkt_change:+.3f}",
         )
 
     headings = ("question", "time (UTC)", "response (tries)", "EMA", "streak", "BKT")

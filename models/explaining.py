@@ -42,6 +42,11 @@ def explain(
     return [explanation(copy, name, own, most_steps=steps) for name, own in moves.items()]
 
 
+def rounded_down(score: float) -> float:
+    """Cut a score to three decimals. If it were rounded, 0.9496 would seem to have reached 0.95."""
+    return int(score * 1000 + 1e-6) / 1000
+
+
 def _check_known(copy: StudentCopy, skill: str) -> None:
     model = copy.binding.model
     known = skill in copy.catalog.skills or skill in model.skills
@@ -99,9 +104,7 @@ def _standing(policy: Policy, ema: float, streak: int, bkt: float) -> str:
     if policy.verdict == "nccr":
         return f"the streak is {streak} (mastery is {policy.nccr_streak})"
     score = bkt if policy.verdict == "bkt" else ema
-    # Rounded down, or 0.9496 would seem to have reached 0.95.
-    rounded = int(score * 1000 + 1e-6) / 1000
-    return f"{policy.verdict.upper()} is {rounded:g} (mastery is {policy.mastery_at:g})"
+    return f"{policy.verdict.upper()} is {rounded_down(score):g} (mastery is {policy.mastery_at:g})"
 
 
 def _need(rights: int | None) -> str:

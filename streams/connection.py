@@ -125,7 +125,7 @@ class Connection:
             arguments["sasl_plain_username"] = self.sasl_username
             arguments["sasl_plain_password"] = _Secret(self.sasl_password)
             for logger in _WIRE_LOGGERS:
-                logging.getLogger(logger).setLevel(logging.INFO)
+                logging.getLogger(logger).addFilter(_is_above_debug)
         return arguments
 
     def _tls_context(self) -> ssl.SSLContext:
@@ -142,6 +142,10 @@ class Connection:
                 problem = f"cannot load {self.tls_cert} with its key: {error}"
                 raise InputError(f"tls_cert: {problem}") from None
         return context
+
+
+def _is_above_debug(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.DEBUG
 
 
 def as_connection(connection: Connection | str | None) -> Connection:

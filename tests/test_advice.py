@@ -203,7 +203,7 @@ def test_the_command_reads_a_log(files):
 def test_the_command_prints_steps_and_keeps_users_text_as_text(files, capsys):
     show("007", **files, skill="lists")
     printed = capsys.readouterr().out
-    assert "0.400 -0.327" in printed
+    assert "0.399 -0.327" in printed
     assert r"\x1b[2J[red]: Practises lists" in printed
     with pytest.raises(InputError, match="no submissions by the student"):
         show("8", **files)

@@ -205,6 +205,8 @@ def test_a_quizs_total_is_dropped_in_whichever_request_it_comes(workers, api):
     [
         {"Host": "rebound.example"},
         {"Host": "127.0.0.1.example"},
+        {"X-Forwarded-For": "203.0.113.7"},
+        {"Forwarded": "for=203.0.113.7"},
         {"Origin": "https://other.example"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
@@ -218,6 +220,13 @@ def test_another_site_can_neither_read_nor_write(api, headers):
         assert answer.status == 403
         assert "Access-Control-Allow-Origin" not in answer.headers
     assert api.get("courses", headers={"Host": "localhost:1"}).status == 200
+
+
+def test_a_request_as_nginx_passes_it_on_needs_tokens(workers):
+    port = workers[0].port
+    with socket.create_connection(("127.0.0.1", port)) as link:
+        link.sendall(b"GET /v1/courses HTTP/1.0\r\nHost: 127.0.0.1:%d\r\n\r\n" % port)
+        assert b" 403 " in link.recv(100)
 
 
 def test_a_page_from_elsewhere_gets_nowhere_in_chromium(workers, api, tmp_path):

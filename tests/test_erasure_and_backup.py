@@ -105,6 +105,15 @@ def test_a_course_is_erased_everywhere_by_one_record_from_any_producer(connectio
     assert last_values(published(connection)) == last_values(Tracker().apply(submissions).updates)
 
 
+def test_a_script_erases_a_course_only_with_yes(connection):
+    ensure_topics(connection, partitions=1)
+    command = ["course", "erase", "maths", *kafka_options(connection)]
+    assert "--yes" in mastery(*command, check=False, input="").stderr
+    assert not raw_records(connection, connection.topics.submissions)
+    mastery(*command, "--yes", input="")
+    assert len(raw_records(connection, connection.topics.submissions)) == 1
+
+
 def decision(kind, suffix):
     return {"type": kind + suffix} | ({"course": "maths"} if suffix else {"student": ERASED})
 

@@ -5,7 +5,7 @@ import traceback
 from http import HTTPStatus
 
 import msgspec
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
@@ -15,6 +15,7 @@ from mastery.streams.api.listening import is_loopback
 from mastery.streams.api.tokens import Tokens
 
 _PROBES = ("/healthz", "/readyz")
+_PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
@@ -35,6 +36,7 @@ def guard(tokens: Tokens) -> Middleware:
         try:
             if not tokens and request.path not in _PROBES:
                 _check_host(request)
+                _check_direct(request)
             _check_site(request)
             response = await handler(request)
         except Exception as error:
@@ -57,6 +59,16 @@ def _check_host(request: web.Request) -> None:
     if not is_loopback(_site(f"http://{request.host}").host):
         raise RequestError(
             HTTPStatus.FORBIDDEN, "Host: a worker with no tokens answers only to localhost"
+        )
+
+
+def _check_direct(request: web.Request) -> None:
+    """A stock proxy sets Host to the worker's own address, and would open it to the world."""
+    # nginx adds none of the headers, but by default speaks HTTP/1.0 to the server behind it.
+    if request.version < HttpVersion11 or any(name in request.headers for name in _PROXY_HEADERS):
+        raise RequestError(
+            HTTPStatus.FORBIDDEN,
+            "a worker with no tokens answers neither through a proxy nor over HTTP/1.0",
         )
 
 
