@@ -29,6 +29,8 @@ _FROM_THE_MINUTE = (
 )
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d+)?$"
 _NUMBER = r"^\d{1,19}([.,]\d+)?$"
+_DAY_NUMBER = r"[345]\d{4}(?:[.,]\d+)?"
+_THREE_PAIRS = re.compile(r"\d\d-\d\d-\d\d")
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)[-/.] ?(\d{1,4})\.?", re.ASCII)
 _DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|[-/.,]")
 _NAMED_MONTHS = ("%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y", "%Y %b %d")
@@ -54,6 +56,17 @@ def times(cells: Cells, faults: Faults, zone: str | None, order: DateOrder | Non
     faults.add(cells, beyond, "a time in the years 1 to 9999")
     found = np.where(beyond, _NOT_A_TIME, found)
     return like(cells, pd.DatetimeIndex(found).tz_localize(UTC).array)
+
+
+def in_zones(clocks: Cells, zones: Cells) -> Cells:
+    """Put each row's zone after its time, unless the time has a zone of its own."""
+    is_day_number = clocks.str.fullmatch(_DAY_NUMBER)
+    if is_day_number.any():
+        clocks, moments = clocks.copy(), _from_numbers(pa.array(clocks[is_day_number]), UTC)
+        clocks[is_day_number] = np.datetime_as_string(moments, "s")
+    bare = clocks.str.contains(r"\d:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])?$")
+    bare &= ~clocks.str.contains(r":[\d.]+ ?[+-]\d\d:\d\d$")
+    return clocks.mask(bare & zones.notna() & ~zones.isin(BLANKS), clocks + " " + zones)
 
 
 def _read(cells: Cells, faults: Faults, local: tzinfo, order: DateOrder | None) -> Times:
@@ -82,7 +95,7 @@ def _from_numbers(text: Any, local: tzinfo) -> Times:
     """Read epoch times in any unit, dates such as 20260914, and a spreadsheet's day numbers."""
     text = pc.replace_substring(text, ",", ".")
     sizes = _array(text.cast(pa.float64()))
-    if np.all((sizes > _SPREADSHEET_DAYS[0]) & (sizes < _SPREADSHEET_DAYS[1])):
+    if np.all((sizes >= _SPREADSHEET_DAYS[0]) & (sizes < _SPREADSHEET_DAYS[1])):
         seconds = np.round((sizes - _SPREADSHEET_EPOCH) * 86_400).astype("datetime64[s]")
         return _in_utc(seconds.astype("datetime64[us]"), local)
     if np.all((sizes > 19e6) & (sizes < 21e6)):
@@ -145,6 +158,19 @@ def _parts(text: Any, pattern: str) -> tuple[NDArray[np.intp], dict[str, Cells]]
 
 def _date_order(dates: list[str], codes: Any, cells: Cells, unit: str) -> DateOrder:
     """Tell 03/04/2026 by the other dates in its column."""
+
+    def ambiguity(code: int, cause: str, orders: str) -> InputError:
+        row = int(np.argmax(codes == code))
+        return InputError(
+            f"{unit} {cells.index[row]}, column {shown(cells.name)}: {shown(cells.iloc[row])} "
+            f"is ambiguous, as {cause}; give --date-order {orders}"
+        )
+
+    today = datetime.now(UTC).date()
+    if all(
+        _THREE_PAIRS.fullmatch(day) and (_date(day, "ymd") or date.max) <= today for day in dates
+    ):
+        raise ambiguity(0, "its year may be first or last", "ymd, dmy or mdy")
     readings = [(_date(day, "dmy"), _date(day, "mdy")) for day in dates]
     day_first = any(dmy and not mdy for dmy, mdy in readings)
     month_first = any(mdy and not dmy for dmy, mdy in readings)
@@ -153,12 +179,8 @@ def _date_order(dates: list[str], codes: Any, cells: Cells, unit: str) -> DateOr
     for code, (dmy, mdy) in enumerate(readings):
         # Nobody who puts the month first writes dates with dots.
         if dmy != mdy and (month_first or "." not in dates[code]):
-            row = int(np.argmax(codes == code))
             cause = "the column has dates both ways" if day_first else f"it may be {dmy} or {mdy}"
-            raise InputError(
-                f"{unit} {cells.index[row]}, column {shown(cells.name)}: {shown(cells.iloc[row])} "
-                f"is ambiguous, as {cause}; give --date-order dmy or --date-order mdy"
-            )
+            raise ambiguity(code, cause, "dmy or --date-order mdy")
     return "dmy"
 
 

@@ -116,6 +116,11 @@ def test_datashop_transactions_have_ids_zones_and_repeated_skill_columns(read):
     ]
 
 
+def test_a_time_that_a_spreadsheet_turned_into_a_day_number_keeps_its_zone(read):
+    resaved = TRANSACTIONS.replace("2020-01-01 10:00:00", "43831.4166666667")
+    assert read(resaved, "timestamp") == read(TRANSACTIONS, "timestamp")
+
+
 def test_progsnap_counts_each_attempt_at_one_level(read):
     assert read(PROGSNAP, "event_id score tests_passed tests_total timestamp") == [
         ("1", 0.5, None, None, pd.Timestamp("2020-01-01T15:00Z")),

@@ -210,6 +210,8 @@ REFUSED = [
     (SAVED["json lines"] + '\n{"student": "s", "question": "q", "corect": true}', "line 4: no out"),
     (SAVED["json lines"] + '\n{"student": ', "line 4: not valid JSON"),
     (SAVED["json"].replace("0.25", "0,25"), "line 13: not valid JSON"),
+    ("// Monday\n" + SAVED["json"], "line 1: not valid JSON"),
+    (timed("20-09-14 10:03", "20-09-15 10:03"), "year may be first or last; give --date-order ymd"),
     (SAVED["gzip"][:-9], "cannot be opened"),
     (SAVED["excel"][:-99], "cannot be opened"),
 ]
@@ -249,6 +251,11 @@ def test_a_q_matrix_with_no_headings_does_not_lose_its_first_question(save, text
     with pytest.raises(InputError, match="looks like a question"):
         read_q_matrix(save(text))
     assert read_q_matrix(save("task,topic\nq1,a\nq2,b\n")) == {"q1": ("a",), "q2": ("b",)}
+
+
+def test_a_q_matrix_in_broken_json_is_refused_for_that(save):
+    with pytest.raises(InputError, match="line 1: not valid JSON"):
+        read_q_matrix(save('{"q1": ["a"],}'))
 
 
 def test_a_melted_q_matrix_leaves_out_its_zeros(save):

@@ -12,7 +12,8 @@ from mastery.schemas.errors import InputError
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.readers.table import Table
 
-_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
+# A comment is not JSON, and the message must say so, and not that a table lacks its columns.
+_OPENING = re.compile(rb'\s*+(?:(?://|#|```).*+\s*+)*+(\{\s*["}]|\[\s*[\[\]{])')
 _WRAPPERS = ("statements", "submissions", "data", "events", "records", "rows", "results", "items")
 _CELLS_FOR_EACH_VALUE = 100
 _UNREADABLE = (msgspec.DecodeError, RecursionError)
@@ -38,6 +39,8 @@ def read_json(data: bytes) -> Table:
             faults.add_rows([place], f"expected a JSON object, got {shown(value)}")
     places = [place for place, value in placed if isinstance(value, dict)]
     records = [value for _, value in placed if isinstance(value, dict)]
+    if not records and len(faults.rows):
+        raise InputError(faults.describe())
     keys = len({key for record in records for key in record})
     # As a table, objects that share few keys would take memory far beyond the file's size.
     if keys * len(records) > _CELLS_FOR_EACH_VALUE * max(sum(map(len, records)), 100_000):

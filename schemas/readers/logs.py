@@ -52,10 +52,8 @@ def _read(path: FilePath, reading: Reading) -> LogFile:
     table = open_table(path, known, reading.encoding, reading.sheet)
     table.path = str(path) if Path(path).is_file() else None
     faults = table.faults
-    if table.records == [] and not len(faults.rows):
-        return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])
     if table.records == []:
-        raise InputError(faults.describe())
+        return LogFile(from_inputs([]), faults.unit, np.empty(0, np.int64), ["it is empty"])
     reading = with_format(table, reading)
     fields = format_fields(table, reading)
     rows = checked_rows(fields, reading, faults)

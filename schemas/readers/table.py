@@ -15,6 +15,7 @@ from mastery.schemas.log_cells import BLANKS, Cells, texts
 from mastery.schemas.log_columns import OUTCOMES, chosen, find, listed, plain
 from mastery.schemas.log_faults import Faults, Mask
 from mastery.schemas.log_rows import Fields
+from mastery.schemas.log_times import in_zones
 from mastery.schemas.readers.spreadsheet_text import unguarded
 
 ROWS_SEARCHED = 50
@@ -60,10 +61,7 @@ class Table:
         for other in columns[1:]:
             found = found.mask(found.isna() | found.isin(BLANKS), other)
         if zone and (zones := self.optional(of=zone)):
-            bare = found.str.contains(r"\d:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])?$")
-            bare &= ~found.str.contains(r":[\d.]+ ?[+-]\d\d:\d\d$")
-            named = texts(zones["of"])
-            found = found.mask(bare & named.notna() & ~named.isin(BLANKS), found + " " + named)
+            found = in_zones(found, texts(zones["of"]))
         return {"timestamp": found}
 
     def with_chosen(self, fields: Fields, wanted: Mapping[str, str]) -> Fields:
