@@ -34,6 +34,7 @@ _NO = "false f no n incorrect wrong fail failed falsch faux falso onwaar nein ne
 _FLAGS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_KINDS_OF_NUMBER = ("integer", "floating", "mixed-integer-float")
 _EXACT_INTEGERS = 2**53
 _UNREADABLE = np.inf
 _LONGEST_TICK = 3
@@ -41,6 +42,7 @@ _LONGEST_TICK = 3
 
 def texts(cells: Cells) -> Cells:
     """Spell each cell as text. An empty cell is missing."""
+    cells = _typed(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         names = texts(pd.Series(cells.cat.categories)).array
         return like(cells, names.take(cells.cat.codes.to_numpy(), allow_fill=True))
@@ -60,6 +62,7 @@ def like(cells: Cells, values: Any) -> Cells:
 
 def ids(cells: Cells, faults: Faults, *, any_length: Any = False) -> Cells:
     """Read ids: text stays as it is, and a number becomes its digits."""
+    cells = _typed(cells)
     if cells.dtype.kind == "b" or (cells.dtype == object and infer_dtype(cells) != "integer"):
         faults.add(cells, [not _is_id(value) for value in cells], "text or an integer")
     elif cells.dtype.kind == "f":
@@ -117,8 +120,9 @@ def scores(cells: Cells, faults: Faults, *, out_of: float | Numbers | None = Non
 def skills(cells: Cells, faults: Faults, separator: str | None = None) -> NDArray[np.object_]:
     """Read each cell as a tuple of skills: a list, or names with the separator between them."""
     if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
+        hashable = (tuple(each) if type(each) is list else each for each in cells.tolist())
         try:
-            codes, distinct = pd.factorize(cells.to_numpy(object))
+            codes, distinct = pd.factorize(np.fromiter(hashable, object, len(cells)))
         except (TypeError, UnicodeError):
             codes, distinct = np.arange(len(cells)), cells.to_numpy(object)
     else:
@@ -171,6 +175,14 @@ def _listed(text: str, separator: str) -> Any:
     return [name for part in text.split(separator) if (name := part.strip())]
 
 
+def _typed(cells: Cells) -> Cells:
+    """Give a column of objects, as JSON makes, a type if it is all text. That is far quicker."""
+    if cells.dtype == object and infer_dtype(cells) in ("string", "empty"):
+        with suppress(UnicodeError, pa.ArrowException):
+            return like(cells, pd.array(pa.array(cells, pa.large_string()), dtype="str"))
+    return cells
+
+
 def _is_id(value: Any) -> bool:
     if isinstance(value, str):
         return value.isascii() or _text(value) == value
@@ -191,6 +203,9 @@ def _text(value: Any) -> str | None:
 
 
 def _numbers(cells: Cells, read: Callable[[str], float], typed: float | None = None) -> Numbers:
+    if cells.dtype == object and infer_dtype(cells) in _KINDS_OF_NUMBER:
+        with suppress(OverflowError):
+            cells = like(cells, cells.to_numpy(np.float64, na_value=np.nan))
     if is_bool_dtype(cells) or (is_numeric_dtype(cells) and cells.dtype.kind != "c"):
         values: Numbers = cells.to_numpy(np.float64, na_value=np.nan)
         return values if typed is None else np.full_like(values, typed)

@@ -85,7 +85,8 @@ def _read(path: FilePath, reading: Reading) -> LogFile:
 def _check_stated(table: Table, fields: Fields, rows: pd.DataFrame) -> None:
     """An empty outcome is an ungraded submission, but one that is not there at all is a slip."""
     answers = (rows["type"].isna() & ~rows["void"]).to_numpy()
-    stated = {name: table.states(str(cells.name)) for name, cells in fields.items()}
+    names = fields.keys() & {*OUTCOMES, "tests_total"}
+    stated = {name: table.states(str(fields[name].name)) for name in names}
     if outcomes := [stated[name] for name in OUTCOMES if name in stated]:
         table.faults.add_rows(rows.index[answers & ~np.any(outcomes, axis=0)], NO_OUTCOME)
     if "tests_total" in stated:
