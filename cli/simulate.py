@@ -10,6 +10,18 @@ from mastery.cli.output import Json, print_json, say
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
+_COLUMNS = [
+    "course",
+    "student",
+    "question",
+    "event_id",
+    "timestamp",
+    "tests_passed",
+    "tests_total",
+    "group",
+    "assignment",
+]
+
 
 def simulate(
     *,
@@ -32,7 +44,7 @@ def simulate(
     Parameters
     ----------
     out
-        The log to write. Its ending gives the format, and - is CSV on standard output.
+        The new log. Its ending gives the format, and - is CSV on standard output.
     q_matrix_out
         Also write the true Q-matrix here.
     model_out
@@ -50,18 +62,23 @@ def simulate(
     drift_size
         How much harder, in log odds.
     no_tags
-        Leave the skills column empty, so that the Q-matrix has to be learned.
+        Leave out the skills column, so that the Q-matrix has to be learned.
     course
         The course's id.
     seed
         The same seed gives the same log.
     """
     from mastery.batch import simulation
-    from mastery.schemas.readers import check_ending, write_log, write_q_matrix
+    from mastery.schemas.readers import check_ending, write_q_matrix, write_table
 
     for path in filter(None, (out, q_matrix_out)):
         check_ending(path)
-    check_outs({"--out": out, "--q-matrix-out": q_matrix_out, "--model-out": model_out})
+    outs = {"--out": out, "--q-matrix-out": q_matrix_out, "--model-out": model_out}
+    check_outs(outs)
+    for option, taken in outs.items():
+        # Made-up data must never take the place of a real log or model.
+        if taken and str(taken) != "-" and taken.is_file() and taken.stat().st_size:
+            raise InputError(f"{option}: {taken} exists; remove it or choose another name")
     if json and str(out) == "-":
         raise InputError("--json and --out - would both write to standard output")
     made = simulation.simulate(
@@ -75,7 +92,7 @@ def simulate(
         course=course,
         seed=seed,
     )
-    write_log(made.log, out)
+    write_table(made.log[_COLUMNS if no_tags else [*_COLUMNS, "skills"]], out)
     if q_matrix_out:
         write_q_matrix(made.q_matrix, q_matrix_out)
     if model_out:

@@ -2,7 +2,9 @@ import pandas as pd
 import pytest
 
 from mastery.batch import simulate
+from mastery.cli.simulate import simulate as simulate_command
 from mastery.schemas import InputError
+from mastery.schemas.readers import read_log
 
 
 def first_attempts(made):
@@ -50,6 +52,22 @@ def test_only_the_named_skills_drift():
     fall = rates[False] - rates[True]
     assert fall["classes"] > 0.2
     assert fall.drop("classes").abs().max() < 0.04
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.parquet"])
+@pytest.mark.parametrize("tags", [True, False])
+def test_the_command_writes_the_log_that_the_function_returns(name, tags, tmp_path):
+    simulate_command(out=tmp_path / name, students=6, no_tags=not tags)
+    made = simulate(students=6, tags=tags).log
+    pd.testing.assert_frame_equal(read_log(tmp_path / name), made, check_like=True)
+
+
+@pytest.mark.parametrize("option", ["out", "q_matrix_out", "model_out"])
+def test_the_command_never_overwrites_a_file(option, tmp_path):
+    (real := tmp_path / "real.csv").write_text("precious")
+    with pytest.raises(InputError, match="exists; remove it"):
+        simulate_command(**{"out": tmp_path / "new.csv", option: real})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
 @pytest.mark.parametrize(
