@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mastery.batch.simulation_course import SKILLS, WEEKS, Syllabus, shifted
+from mastery.batch.syllabus import SKILLS, WEEKS, Syllabus, shifted
 from mastery.models.model import Model
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numba
+from threadpoolctl import threadpool_limits
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -14,3 +15,12 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Re
     """Return each task's result, in order. A task starts as soon as it is yielded."""
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
         return list(pool.map(work, tasks))
+
+
+def in_threads_with_blas(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    """The same, for tasks that each limit BLAS to one thread, as fitting a forecast does.
+
+    The limit is the whole process's, so the first task to end would lift it from the others.
+    """
+    with threadpool_limits(1):
+        return in_threads(work, tasks)

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
-
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.out_path import check_out
-from mastery.cli.output import Json, notes, print_json, results, say
+from mastery.cli.output import Json, print_json, results, say
 from mastery.cli.printable import printable
+from mastery.cli.progress import steps
+from mastery.cli.tables import table_of
 from mastery.models.model import Model, Rule
 from mastery.reports import drift_words as words
 from mastery.reports.drift import drift_page
@@ -82,7 +81,7 @@ def drift(
     lender = Model.load(model) if model else None
     expert = reading.read_q_matrix(q_matrix) if q_matrix else None
     rows = reading.read(log, default_course=lender.course if lender else None)
-    with notes.status("Looking for drift") as status:
+    with steps("Looking for drift") as progress:
         report = drift_analysis.drift(
             rows,
             expert,
@@ -101,7 +100,7 @@ def drift(
             pass_mark=pass_mark,
             light=light,
             seed=seed,
-            progress=status.update if notes.is_terminal else say,
+            progress=progress,
         )
     if html:
         write_page(html, drift_page(report))
@@ -150,12 +149,8 @@ def _print(section: words.Section, most_rows: int | None = None) -> None:
     results.print(section.title, style="bold")
     if section.finding:
         results.print(printable(section.finding))
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for number, heading in enumerate(section.headings):
-        side = "left" if number < section.texts else "right"
-        table.add_column(printable(heading), justify=side, overflow="fold")  # type: ignore[arg-type]
-    for row in section.rows[:most_rows]:
-        table.add_row(*map(printable, row))
+    headings, texts = [printable(heading) for heading in section.headings], section.texts
+    table = table_of(headings[:texts], headings[texts:], section.rows[:most_rows])
     if section.rows:
         results.print(table)
     if unshown := len(section.rows) - table.row_count:

@@ -1,20 +1,19 @@
 """The results of `evaluate` and `compare`, for a terminal, a program or a browser."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from cyclopts import Parameter
 from msgspec import to_builtins
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from mastery.batch.evaluation.results import Report
 from mastery.cli.out_path import check_out
-from mastery.cli.output import Json, notes, print_json, results, say
-from mastery.cli.printable import printable
+from mastery.cli.output import Json, print_json, results, say
+from mastery.cli.progress import steps
+from mastery.cli.tables import table_of
 from mastery.reports import evaluation_words as words
 from mastery.reports.page import counted, figure
 
@@ -41,13 +40,11 @@ class ScoreOptions:
     html: Path | None = None
     json: Json = False
 
-    @contextmanager
-    def progress(self, *inputs: Path | None) -> Iterator[Callable[[str], None]]:
+    def progress(self, *inputs: Path | None) -> AbstractContextManager[Callable[[str], None]]:
         """Show each step of the work, having first made sure that its page can be written."""
         if self.html:
             check_out("--html", self.html, *inputs)
-        with notes.status("Scoring") as status:
-            yield status.update if notes.is_terminal else say
+        return steps("Scoring")
 
     def show(self, report: Report) -> None:
         """Print the report, and write its page."""
@@ -67,7 +64,7 @@ def _print_tables(report: words.Plain) -> None:
     leaders = words.leaders(report)
     skills = leaders[0]["by_skill"]
     rows = [
-        [printable(skill), counted(scores["responses"])]
+        [skill, counted(scores["responses"])]
         + [figure(result["by_skill"][skill]["rmse"]) for result in leaders]
         for skill, scores in list(skills.items())[:_SKILLS_SHOWN]
     ]
@@ -91,17 +88,10 @@ def _print_scores(scored: Sequence[words.Plain]) -> None:
 
 
 def _print_table(texts: Iterable[str], numbers: Iterable[str], rows: list[list[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in texts:
-        table.add_column(heading, overflow="fold")
-    for heading in numbers:
-        table.add_column(heading, justify="right", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
     # A file or a pipe has no width for a row to fit in.
     console = results if results.is_terminal else Console(width=200, markup=False, emoji=False)
     results.print()
-    console.print(table)
+    console.print(table_of(texts, numbers, rows))
     results.print()
 
 

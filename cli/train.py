@@ -10,8 +10,9 @@ from mastery.batch.training.options import GivenFixed
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.model_summary import print_summary, summary
 from mastery.cli.out_path import check_out
-from mastery.cli.output import Json, notes, print_json, say
+from mastery.cli.output import Json, print_json, say
 from mastery.cli.policy_options import PolicyOptions
+from mastery.cli.progress import steps
 from mastery.models.model import Model
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -73,7 +74,7 @@ def train(
     earlier = Model.load(previous) if previous else None
     expert = reading.read_q_matrix(q_matrix) if q_matrix else None
     rows = reading.read(log)
-    with notes.status("Training") as status:
+    with steps("Training") as progress:
         model = training.train(
             rows,
             q_matrix=expert,
@@ -86,7 +87,7 @@ def train(
             restarts=restarts,
             fitter=fitter,
             seed=seed,
-            progress=status.update if notes.is_terminal else say,
+            progress=progress,
             **vars(policy or PolicyOptions()),
         )
     model.save(out)

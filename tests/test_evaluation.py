@@ -10,7 +10,8 @@ from mastery.batch.evaluation import comparing
 from mastery.batch.evaluation.comparing import compare
 from mastery.batch.evaluation.evaluating import evaluate
 from mastery.batch.evaluation.folds import student_folds
-from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
+from mastery.batch.evaluation.grid import PAPERS_GRID
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.cli.compare import compare as compare_command
 from mastery.cli.evaluate import evaluate as evaluate_command
 from mastery.cli.score_tables import ScoreOptions
@@ -115,7 +116,7 @@ def test_evaluate_reads_the_models_own_course_from_a_log_of_several():
 
 
 def test_compare_has_every_combination_and_finds_the_planted_skills_useful(comparison):
-    domains = ["hill-climbing", "als-expert", "als-hill-climbing", "dina", "expert"]
+    domains = ["hill-climbing", "als-expert", "als-hill-climbing", "dina", "co-practice", "expert"]
     assert [(each.domain, each.model) for each in comparison.results] == [
         (domain, model) for domain in domains for model in ("ema", "nccr", "bkt")
     ]
@@ -143,7 +144,7 @@ def test_scoring_after_the_answer_is_kept_apart_and_changes_no_forecast(course, 
 def test_coin_flips_with_two_skills_a_question_cannot_be_forecast():
     log, _ = planted(3, 0, students=300, questions=20, noise=(0.5, 0.5))
     q_matrix = {f"q{number}": (f"a{number % 3}", f"b{number % 4}") for number in range(20)}
-    assert list(compare(log, q_matrix).table().auc) == pytest.approx([0.5] * 18, abs=0.03)
+    assert list(compare(log, q_matrix).table().auc) == pytest.approx([0.5] * 21, abs=0.03)
 
 
 def test_a_held_out_students_answers_change_nothing_that_forecasts_their_fold(monkeypatch):
@@ -168,7 +169,7 @@ def test_a_held_out_students_answers_change_nothing_that_forecasts_their_fold(mo
 
 def test_a_log_too_thin_for_any_q_matrix_still_has_a_page(tmp_path):
     report = compare(pd.DataFrame({"student": list("abcde"), "question": "q", "correct": True}))
-    assert len(report.results) == 9
+    assert len(report.results) == 12
     assert report.table().auc.isna().all()
     report.to_html(tmp_path / "thin.html")
     assert "nan" not in (tmp_path / "thin.html").read_text().replace("tabular-nums", "")
@@ -211,7 +212,7 @@ def test_the_commands_print_tables_or_json_and_write_the_page(course, tmp_path):
     assert "Learning curves" in (tmp_path / "e.html").read_text()
     done = mastery("compare", "log.csv", "--folds", 2, "--score-after", "--json", cwd=tmp_path)
     report = json.loads(done.stdout)
-    assert len(report["results"]) == len(report["scored_after"]) == 9
+    assert len(report["results"]) == len(report["scored_after"]) == 12
     assert "Fold 2 of 2" in done.stderr
 
 

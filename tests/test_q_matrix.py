@@ -83,10 +83,12 @@ def test_likelihood_and_error_match_a_listing_of_every_state():
     assert dina.dina(answers, start, steps=1).merit == pytest.approx(expected, abs=0.01)
 
 
-def test_the_result_is_the_same_on_any_number_of_threads_and_in_any_order():
+def test_the_result_is_the_same_on_any_number_of_threads_and_in_any_order(monkeypatch):
     log, _ = planted(5, 2, students=300, noise=(0.3, 0.3))
-    one = search.Search(Answers.of(log), threads=1).fit(5)
-    three = search.Search(Answers.of(log[::-1]), threads=3).fit(5)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)
+    one = search.Search(Answers.of(log)).fit(5)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    three = search.Search(Answers.of(log[::-1])).fit(5)
     assert one.merit == three.merit
     assert (one.cells == three.cells).all()
 

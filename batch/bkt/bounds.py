@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mastery.models.compiled import in_place
+from mastery.models.compiled import in_place, inner
 
 # The columns of a table of parameters, in the order of `variant.PARAMETERS`.
 PRIOR, LEARN, GUESS, SLIP, FORGET = range(5)
@@ -48,7 +48,7 @@ def bound(row: NDArray[np.float64], free: NDArray[np.bool_], threshold: float) -
         _scale_noise(row, free, 0.95)
 
 
-@in_place
+@inner
 def _scale_noise(row: NDArray[np.float64], free: NDArray[np.bool_], factor: float) -> None:
     for column in (GUESS, SLIP):
         if free[column]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mastery.batch.bkt.bounds import FORGET, GUESS, LEARN, PRIOR, SLIP, bound
 from mastery.batch.bkt.sequences import Tree
-from mastery.models.compiled import in_place
+from mastery.models.compiled import in_place, inner
 
 Floats = NDArray[np.float64]
 
@@ -74,9 +74,14 @@ def _iterate(tree: Tree, table: Floats, plan: Plan, work: _Work) -> bool:
 
 @in_place
 def _forward(tree: Tree, table: Floats, work: _Work) -> None:
+    """From the root down: seen = P(known | response) by Bayes' rule, and then the chance to learn.
+
+    ahead = seen * (1 - forget) + (1 - seen) * learn
+    """
     work.ahead[0] = min(max(table[0, PRIOR], _MARGIN), 1 - _MARGIN)
     for node in range(1, len(tree.parent)):
         row, known = tree.rates[node], work.ahead[tree.parent[node]]
+        # abs(0 - p) is p and abs(1 - p) its complement, with no branch to mispredict.
         wrong = 1.0 - tree.correct[node]
         if_known = known * abs(1 - wrong - table[row, SLIP])
         if_not = (1 - known) * abs(wrong - table[row, GUESS])
@@ -85,7 +90,7 @@ def _forward(tree: Tree, table: Floats, work: _Work) -> None:
         work.seen[node], work.ahead[node] = seen, min(max(ahead, _MARGIN), 1 - _MARGIN)
 
 
-@in_place
+@inner
 def _backward(tree: Tree, table: Floats, work: _Work) -> None:
     """Count expected events from the leaves up.
 
@@ -116,7 +121,7 @@ def _backward(tree: Tree, table: Floats, work: _Work) -> None:
     work.known_next[0] = 0.0
 
 
-@in_place
+@inner
 def _maximise(table: Floats, plan: Plan, work: _Work) -> float:
     """Set each rate to its shrunk and bounded estimate, and return the largest change."""
     hits, chances = work.hits, work.chances

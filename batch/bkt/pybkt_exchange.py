@@ -36,7 +36,7 @@ def pybkt_model(**options: Any) -> Any:
         from pyBKT.models import Model as Theirs
     except ImportError as error:
         raise MasteryError(
-            f"pyBKT could not be imported ({error}): pip install 'mastery-tracker[pybkt]'"
+            f"pyBKT could not be imported ({error}): install this package's pybkt extra"
         ) from None
     return Theirs(**options)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.q_matrix import QMatrix
-from mastery.models.compiled import compiled
+from mastery.models.compiled import in_place
 from mastery.schemas.mastery_event import GENERAL_SKILL
 
 Ints = NDArray[np.int32]
@@ -26,7 +26,8 @@ class Tree(NamedTuple):
     """Students' sequences, in which those that begin alike share their first nodes.
 
     Node 0 is the root, and stands for no response. Nodes come in order of depth, so that the
-    processor need not wait for one node's arithmetic before it starts on the next.
+    processor need not wait for one node's arithmetic before it starts on the next. `rates` is a
+    node's row of parameters. `passing` students reach it, of whom `going_on` respond again.
     """
 
     parent: Ints
@@ -53,7 +54,10 @@ class PracticeBySkill:
             kinds.setdefault(tuple(q_matrix.get(name) or (GENERAL_SKILL,)), len(kinds))
             for name in self.questions
         ]
-        by_kind, ends = _sort_by(np.array(kind_of, np.int32)[self._all.question], len(kinds))
+        # numpy sorts numbers of up to 16 bits by counting.
+        kind = np.array(kind_of, np.min_scalar_type(len(kinds)))[self._all.question]
+        by_kind = np.argsort(kind, kind="stable").astype(np.int32)
+        ends = np.bincount(kind, minlength=len(kinds)).cumsum()
         self._rows: dict[str, list[Ints]] = {
             skill: [] for skills in dict.fromkeys(map(tuple, q_matrix.values())) for skill in skills
         }
@@ -74,23 +78,23 @@ class PracticeBySkill:
 def grow_tree(practice: Practice, rates: Ints | None = None) -> Tree:
     """Lay out a skill's responses. `rates` gives each one's row of parameters, if they differ."""
     rows = np.zeros(len(practice.correct), np.int32) if rates is None else rates
-    return Tree(*_grow(practice.student, rows, practice.correct))
+    most = len(rows) + 1
+    parent, node_rates, passing, going_on, upcoming, reached = np.zeros((6, most), np.int32)
+    tree = Tree(parent, node_rates, np.zeros(most, np.bool_), passing, going_on)
+    nodes = _grow(practice, rows, tree, np.zeros(2 * most, np.int32), upcoming, reached)
+    return Tree._make(column[:nodes] for column in tree)
 
 
-@compiled
+@in_place
 def _grow(
-    student: Ints, rates: Ints, correct: NDArray[np.bool_]
-) -> tuple[Ints, Ints, NDArray[np.bool_], Ints, Ints]:
-    most = len(student) + 1
-    parent, node_rates = np.zeros(most, np.int32), np.zeros(most, np.int32)
-    node_correct = np.zeros(most, np.bool_)
-    passing, going_on = np.zeros(most, np.int32), np.zeros(most, np.int32)
-    # A node remembers only its latest right and wrong child. A miss costs a node, and no more.
-    child = np.zeros(2 * most, np.int32)
+    practice: Practice, rates: Ints, tree: Tree, child: Ints, upcoming: Ints, reached: Ints
+) -> int:
+    """Fill in the tree a depth at a time, and return its number of nodes.
 
-    # Each student still going has a next response, and a node that they have reached.
-    upcoming, reached = np.zeros(most, np.int32), np.zeros(most, np.int32)
-    going = 0
+    Each student still going has an `upcoming` response, and a node that they have `reached`. A node
+    remembers only its latest wrong and right `child`. A miss costs a node, and no more.
+    """
+    student, correct, going = practice.student, practice.correct, 0
     for row in range(len(student)):
         if row == 0 or student[row] != student[row - 1]:
             upcoming[going] = row
@@ -102,35 +106,15 @@ def _grow(
         for place in range(going):
             row, above = upcoming[place], reached[place]
             node = child[2 * above + correct[row]]
-            if node == 0 or node_rates[node] != rates[row]:
+            if node == 0 or tree.rates[node] != rates[row]:
                 node = child[2 * above + correct[row]] = nodes
-                parent[node], node_rates[node], node_correct[node] = above, rates[row], correct[row]
+                tree.parent[node], tree.rates[node] = above, rates[row]
+                tree.correct[node] = correct[row]
                 nodes += 1
-            passing[node] += 1
-            going_on[above] += 1
+            tree.passing[node] += 1
+            tree.going_on[above] += 1
             if row + 1 < len(student) and student[row + 1] == student[row]:
                 upcoming[still_going], reached[still_going] = row + 1, node
                 still_going += 1
         going = still_going
-    return (
-        parent[:nodes],
-        node_rates[:nodes],
-        node_correct[:nodes],
-        passing[:nodes],
-        going_on[:nodes],
-    )
-
-
-@compiled
-def _sort_by(keys: Ints, count: int) -> tuple[Ints, Ints]:
-    """Sort stably by counting. Return the order, and where each key's run ends in it."""
-    place = np.zeros(count + 1, np.int32)
-    for key in keys:
-        place[key + 1] += 1
-    for key in range(count):
-        place[key + 1] += place[key]
-    order = np.zeros(len(keys), np.int32)
-    for row in range(len(keys)):
-        order[place[keys[row]]] = row
-        place[keys[row]] += 1
-    return order, place[:count]
+    return nodes

@@ -56,7 +56,11 @@ def _solve(
     columns: Factor,
     residual: Factor,
 ) -> None:
-    """Lower each line's squared error by coordinate descent, with the other factor fixed."""
+    """Lower each line's squared error by coordinate descent, with the other factor fixed.
+
+    A value moves by (column · residual + pull * (anchor - value)) / (column · column + pull),
+    where `column` is the other factor's for that skill. `columns` and `residual` are scratch space.
+    """
     ridge = np.float32(pull)
     for line in range(len(own)):
         first, last = lines.starts[line], lines.starts[line + 1]

@@ -13,7 +13,8 @@ from mastery.models.compiled import compiled
 Table = NDArray[np.float32]
 
 # What `hold_out` sums for each question and row: the chance p of having it, p^2, and p if right.
-PLAIN, SQUARED, IF_RIGHT = range(SUMS := 3)
+SUMS = 3
+PLAIN, SQUARED, IF_RIGHT = range(SUMS)
 _LEAST_POWER = -24.0
 
 # Sums may be reordered, which lets them vectorise. The order is fixed at compile time.

@@ -78,6 +78,7 @@ def _count_bits(context: Any, word: Any) -> Any:
 
 @in_place
 def _ideal_answers(rows: NDArray[np.uint32], ideal: NDArray[np.uint32]) -> None:
+    """Set a question's bit in ideal[block, state] if the state has every skill of its row."""
     for question in range(len(rows)):
         row, block, place = rows[question], ideal[question // _WORD], question % _WORD
         for state in range(len(block)):
@@ -102,11 +103,8 @@ def _tally_nearest(
         for state in range(len(distance)):
             distance[state] = state
         for word in range(words.starts[student], words.starts[student + 1]):
-            block, answered, right = (
-                ideal[words.block[word]],
-                words.answered[word],
-                words.right[word],
-            )
+            block = ideal[words.block[word]]
+            answered, right = words.answered[word], words.right[word]
             for state in range(len(distance)):
                 misses = _count_bits(np.uint32((block[state] ^ right) & answered))
                 distance[state] += misses << EXACT_SKILLS

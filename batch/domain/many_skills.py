@@ -83,7 +83,11 @@ def _infer(answers: Answers, cells: Cells, lifts: Floats, prior: Floats, chances
 
 @compiled
 def _move_rows(lines: Lines, chances: Floats, costs: Floats, by_error: bool, rows: _Rows) -> None:
-    """Give each question the best row within one change. Skill number `none` is no change."""
+    """Give each question the best row within one change. Skill number `none` is no change.
+
+    Rows are judged `by_error`, as the rights less the wrongs of the students who have their skills,
+    or else by DINA's likelihood. able[right, skill] counts those students, were the skill added.
+    """
     none = chances.shape[1]
     for question in range(len(rows.cells)):
         row = rows.cells[question]

@@ -4,25 +4,22 @@ Every start has its own seeded generator and ties go to the earliest, so threads
 """
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
-import numba
 import numpy as np
 
 from mastery.batch.domain import dina, hill_climbing, many_skills
 from mastery.batch.domain.als import als
 from mastery.batch.domain.answers import Answers, Cells
 from mastery.batch.domain.states import EXACT_SKILLS
+from mastery.batch.threads import in_threads
 
 Method = Literal["hill-climbing", "als-hill-climbing", "dina"]
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 class Effort(NamedTuple):
-    """How many random climbs, trials of the best, rounds of two redraws, and EM steps to make."""
+    """How many climbs, trials of the best, rounds of redraws, second opinions and EM steps."""
 
     climbs: int
     trials: int
@@ -33,11 +30,11 @@ class Effort(NamedTuple):
 
 FULL = Effort(climbs=20, trials=5, redraws=2, opinions=4, final_steps=dina.STEPS)
 # With thousands of questions, each step costs more and the starts mostly end alike.
-LIGHT, LIGHT_ABOVE_QUESTIONS = (
-    Effort(climbs=6, trials=2, redraws=0, opinions=2, final_steps=8),
-    2000,
-)
+LIGHT = Effort(climbs=6, trials=2, redraws=0, opinions=2, final_steps=8)
+LIGHT_ABOVE_QUESTIONS = 2000
 TRIAL_STEPS = 6
+# The mean number of skills that a random start gives a question.
+STARTING_SKILLS = 1.5
 # The search for k ends after this many values in a row fail to lower the BIC.
 PATIENCE = 2
 
@@ -51,9 +48,8 @@ PLACING_ANSWERS_A_QUESTION, PLACING_STEPS = 2_000, 4
 class Search:
     """Learns Q-matrices from a table of placeable answers, and remembers what methods share."""
 
-    def __init__(self, answers: Answers, *, seed: int = 0, threads: int | None = None) -> None:
+    def __init__(self, answers: Answers, *, seed: int = 0) -> None:
         self.answers, self.seed = answers, seed
-        self.threads = threads or numba.config.NUMBA_NUM_THREADS
         wanted = max(FIT_ANSWERS, FIT_ANSWERS_A_QUESTION * answers.questions)
         self.sample = answers.sample(min(wanted, MOST_FIT_ANSWERS))
         wanted = max(TRIAL_ANSWERS, TRIAL_ANSWERS_A_QUESTION * self.sample.questions)
@@ -92,24 +88,21 @@ class Search:
 
         def run(number: int) -> hill_climbing.Climb:
             random = np.random.default_rng([self.seed, skills, number])
-            start = random.random((self.sample.questions, skills)) < 1.5 / skills
+            start = random.random((self.sample.questions, skills)) < STARTING_SKILLS / skills
             return _climb(self.sample, self._words, start, hill_climbing.STEPS)
 
         if skills not in self._climbs:
-            climbs = self._map(run, range(self._effort.climbs if skills > 1 else 1))
-            self._climbs[skills] = _different(
-                c.cells for c in sorted(climbs, key=lambda c: c.error)
-            )
+            climbs = in_threads(run, range(self._effort.climbs if skills > 1 else 1))
+            climbs.sort(key=lambda climb: climb.error)
+            self._climbs[skills] = _different(climb.cells for climb in climbs)
         return self._climbs[skills]
 
     def fit(self, skills: int) -> dina.Fit:
         """Refine the best climbs by ALS and DINA, then try the likeliest with skills redrawn."""
         if skills not in self._fits:
-            starts = [
-                self.trial.rows_from(self.sample, c)
-                for c in self.climbs(skills)[: self._effort.trials]
-            ]
-            fits = self._map(self._try, starts)
+            best_climbs = self.climbs(skills)[: self._effort.trials]
+            starts = [self.trial.rows_from(self.sample, cells) for cells in best_climbs]
+            fits = in_threads(self._try, starts)
             best = max(fits, key=lambda fit: fit.merit)
             # Where most starts end in one place, there is no better one nearby.
             if sum(_key(fit.cells) == _key(best.cells) for fit in fits) * 2 <= len(fits):
@@ -126,8 +119,8 @@ class Search:
         for _ in range(self._effort.redraws):
             starts = [best.cells.copy(), best.cells.copy()]
             for start, spare in zip(starts, _spare_first(best.cells), strict=False):
-                start[:, spare] = random.random(questions) < 1.5 / skills
-            best = max([best, *self._map(self._try, starts)], key=lambda fit: fit.merit)
+                start[:, spare] = random.random(questions) < STARTING_SKILLS / skills
+            best = max([best, *in_threads(self._try, starts)], key=lambda fit: fit.merit)
         return best
 
     def _try(self, start: Cells) -> dina.Fit:
@@ -143,10 +136,6 @@ class Search:
         if self.sample is self.answers:
             return self.answers
         return self.answers.covering(PLACING_ANSWERS_A_QUESTION)
-
-    def _map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(work, tasks))
 
 
 def _climb(

@@ -18,9 +18,10 @@ from mastery.batch.drift_analysis.cohorts import Sampling, Study, enrol
 from mastery.batch.drift_analysis.common_questions import unset_questions
 from mastery.batch.drift_analysis.crossing import cross
 from mastery.batch.drift_analysis.footing import find_footing
+from mastery.batch.drift_analysis.mix_changes import mix_shifts
 from mastery.batch.drift_analysis.periods import Calendar
 from mastery.batch.drift_analysis.q_matrix_changes import q_matrix_shifts
-from mastery.batch.drift_analysis.question_changes import mix_shifts, question_changes
+from mastery.batch.drift_analysis.question_changes import question_changes
 from mastery.batch.drift_analysis.skill_changes import skill_changes
 from mastery.batch.drift_analysis.verdict import verdict
 from mastery.batch.evaluation.folds import FOLDS

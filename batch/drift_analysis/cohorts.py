@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mastery.batch.drift_analysis.periods import NO_PERIOD, Periods, TooFewPeriodsError, corrected
 from mastery.batch.evaluation.folds import FOLDS, shuffled_students
+from mastery.batch.training.responses import is_graded, untagged
 from mastery.models.model import Model
 from mastery.models.replay import replay
 from mastery.schemas.decoding import shown
@@ -85,10 +86,8 @@ class Study:
         return replace(self, log=log, period=self.period[kept], student=self.student[kept])
 
     def untagged(self) -> Self:
-        """Drop the tags. Once a Q-matrix holds what they say, they only slow each replay down."""
-        none = np.empty(len(self.log), object)
-        none.fill(())
-        return replace(self, log=self.log.assign(skills=none))
+        """Drop the tags, once a Q-matrix holds what they say."""
+        return replace(self, log=untagged(self.log))
 
     def responses(self, period: int, model: Model) -> pd.DataFrame:
         """Return a period's responses, with each student's `number`."""
@@ -107,9 +106,7 @@ def enrol(log: pd.DataFrame, periods: Periods, sampling: Sampling) -> Study:
     left_out = Counter(
         {why: int((counted & (periods.codes == n)).sum()) for n, why in periods.reasons.items()}
     )
-    graded = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
-    graded |= log["assisted"]
-    present = counted & graded.to_numpy() & (periods.codes >= 0) & ~_erased(log, codes)
+    present = counted & is_graded(log).to_numpy() & (periods.codes >= 0) & ~_erased(log, codes)
     rows_of = pd.Series(np.flatnonzero(present)).groupby(periods.codes[present])
     assignment = pd.factorize(log["assignment"])[0] + 1
 

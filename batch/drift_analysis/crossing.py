@@ -13,20 +13,19 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
 from mastery.batch.bkt import Variant, bkt_threshold, fit_skills
 from mastery.batch.drift_analysis.cohorts import Mask, Study
 from mastery.batch.drift_analysis.estimates import Estimate, Floats, auc_of, log_loss_of, nothing
-from mastery.batch.evaluation.timeline import ONLY_BKT, PAPERS_GRID, Timeline
+from mastery.batch.evaluation.grid import ONLY_BKT, PAPERS_GRID
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.batch.forecast import with_forecast
-from mastery.batch.threads import in_threads
+from mastery.batch.threads import in_threads, in_threads_with_blas
 from mastery.models.model import Model
 from mastery.models.replay import replay
 from mastery.schemas.drift_report import StudentModel
 
 FORECAST_ROWS = 100_000
-
 
 _BKT: dict[StudentModel, Variant] = {"bkt": Variant(), "bkt-forgetting": Variant(True)}
 _RULES: tuple[StudentModel, ...] = ("ema", "nccr")
@@ -154,10 +153,8 @@ def _fold(
         return [each.expected(whole) for each in drawn]
 
     if forecast:
-        # Each fit sets this limit itself, and the first to end would lift it from the others.
-        with threadpool_limits(1):
-            for row, found in enumerate(in_threads(by_forecast, range(len(drawn)))):
-                rows["forecast", row] = found
+        for row, found in enumerate(in_threads_with_blas(by_forecast, range(len(drawn)))):
+            rows["forecast", row] = found
     for (name, row), found in rows.items():
         yield from ((Place(name, row, column), each) for column, each in enumerate(found))
 

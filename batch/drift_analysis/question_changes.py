@@ -1,10 +1,10 @@
-"""Which questions got harder or easier, and how the mix of questions moved.
+"""Which questions got harder or easier.
 
-Both go by each student's first response to a question, so a student counts once however they retry.
+Only a student's first response to a question counts, so they count once however they retry.
 """
 
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,9 @@ from mastery.batch.drift_analysis.cohorts import FEWEST_STUDENTS
 from mastery.batch.drift_analysis.estimates import Floats
 from mastery.batch.drift_analysis.losses import rounded
 from mastery.batch.drift_analysis.skill_changes import FALSE_NAMES
-from mastery.schemas.drift_report import MixShift, QuestionDrift
+from mastery.schemas.drift_report import QuestionDrift
 
 LEAST_CHANGE = 0.05
-_DEALS = 19
-_STANDARD_DEVIATIONS = 4
-_MOVERS = 5
 
 
 def question_changes(
@@ -66,54 +63,3 @@ def _fisher(rights: Floats, asked: Floats) -> float:
     ways = np.exp(log_ways - log_ways.max())
     tails = ways[first <= rights[0]].sum(), ways[first >= rights[0]].sum()
     return float(2 * min(tails) / ways.sum())
-
-
-def mix_shifts(firsts: Sequence[pd.DataFrame], names: list[str], seed: int) -> list[MixShift]:
-    """Compare the questions of each period with those of the next."""
-    return [
-        _mix_shift(*both, *named, seed)
-        for both, named in zip(pairwise(firsts), pairwise(names), strict=True)
-    ]
-
-
-def _mix_shift(
-    one: pd.DataFrame, other: pd.DataFrame, earlier: str, later: str, seed: int
-) -> MixShift:
-    question, questions = pd.factorize(pd.concat([one["question"], other["question"]]), sort=True)
-    (first, firsts), (second, seconds) = (
-        pd.factorize(each["number"], sort=True) for each in (one, other)
-    )
-    student = np.r_[first, second + len(firsts)]
-    students = np.array([len(firsts), len(seconds)])
-    side = np.repeat([0, 1], students)
-
-    def met(side: np.typing.NDArray[np.intp]) -> Floats:
-        counts = np.bincount(2 * question + side[student], minlength=2 * len(questions))
-        return counts.reshape(-1, 2).astype(np.float64)
-
-    def distance(counts: Floats) -> float:
-        return float(np.abs(np.diff(counts / counts.sum(axis=0))).sum() / 2)
-
-    random, counts = np.random.default_rng(seed), met(side)
-    dealt = np.array([distance(met(random.permutation(side))) for _ in range(_DEALS)])
-    beyond = distance(counts) - dealt.mean()
-    reach = counts / students
-    rise = reach[:, 1] - reach[:, 0]
-
-    def movers(change: Floats) -> dict[str, tuple[float, float]]:
-        most = np.argsort(-change, kind="stable")[:_MOVERS]
-        rows = most[(change[most] >= LEAST_CHANGE) & changed]
-        return {questions[row]: tuple(reach[row].round(4).tolist()) for row in rows}
-
-    changed = bool(beyond >= max(_STANDARD_DEVIATIONS * dealt.std(ddof=1), LEAST_CHANGE))
-    return MixShift(
-        earlier=earlier,
-        later=later,
-        moved=rounded(distance(counts)) or 0,
-        by_chance=rounded(dealt.mean()) or 0,
-        changed=changed,
-        new=rounded(counts[counts[:, 0] == 0, 1].sum() / len(other)) or 0,
-        retired=rounded(counts[counts[:, 1] == 0, 0].sum() / len(one)) or 0,
-        rose=movers(rise),
-        fell=movers(-rise),
-    )

@@ -100,7 +100,7 @@ def _drift_of(
     pulls = _pulls(practice, np.average(list(rates.values()), axis=0, weights=sizes))
     differences = [_difference(pulls, *pair) for pair in combinations(practice, 2)]
     tests, periods = skills * len(differences), range(len(names))
-    for chance, _, earlier, later, moves in sorted(differences, key=lambda d: (d[0], -d[1])):
+    for chance, _, earlier, later, moves in sorted(differences, key=_surest_first):
         both, before, after = [practice[earlier], practice[later]], rates[earlier], rates[later]
         if chance * tests >= FALSE_NAMES or (gap := _gap(both, before, after)) < LEAST_GAP:
             continue
@@ -121,6 +121,10 @@ def _drift_of(
             p_value=float(f"{chance * tests:.3g}"),
         )
     return None
+
+
+def _surest_first(difference: _Difference) -> tuple[float, float]:
+    return difference.chance, -difference.statistic
 
 
 def _fitted(practice: Practice, threshold: float) -> Floats:
@@ -183,6 +187,7 @@ def _forecasts(practice: Practice, rates: Floats) -> Floats:
 
 @in_place
 def _trace(practice: Practice, rates: Floats, forecasts: Floats) -> None:
+    """Forecast each response by plain BKT. `rates` are in the order of `PARAMETERS`."""
     prior, learn, guess, slip, odds = rates[0], rates[1], rates[2], rates[3], 0.0
     for row in range(len(forecasts)):
         if row == 0 or practice.student[row] != practice.student[row - 1]:

@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.bkt import fit_skills
-from mastery.batch.evaluation.timeline import ONLY_BKT, Timeline
+from mastery.batch.evaluation.grid import ONLY_BKT
+from mastery.batch.evaluation.timeline import Timeline
 
 BASELINES = ("random", "majority", "bkt-1")
 

@@ -7,22 +7,31 @@ in a single automated pipeline", EDM 2022.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.domain import learn_q_matrix
+from mastery.batch.domain.search import Method
 from mastery.batch.evaluation.baselines import BASELINES, forecast_baselines
 from mastery.batch.evaluation.breakdown import Breakdown, rows_in_use
 from mastery.batch.evaluation.fold_run import Combination, Floats, Trial, chosen, run_fold
 from mastery.batch.evaluation.folds import FOLDS, student_folds
+from mastery.batch.evaluation.grid import PAPERS_GRID
 from mastery.batch.evaluation.results import Comparison, Curve, Result
-from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.batch.q_matrix import GivenQMatrix, QMatrix, as_q_matrix, check_places_any, placed
-from mastery.batch.training.courses import of_students, one_course
+from mastery.batch.training.courses import one_course
 from mastery.batch.training.policy import amended
-from mastery.batch.training.responses import tagged_skills, usual_rule, with_medians
+from mastery.batch.training.responses import (
+    tagged_skills,
+    untagged,
+    usual_rule,
+    with_medians,
+    with_medians_of,
+)
 from mastery.models.model import Model, Policy, Rule
 
 
@@ -47,7 +56,8 @@ def compare(
     say = progress or (lambda _: None)
     policy = amended(Policy(rule=usual_rule(log)), rule=rule, pass_mark=pass_mark)
     model = Model(course=course, policy=policy)
-    whole = Timeline(log, with_medians(log, model))
+    bare = untagged(log)
+    whole = Timeline(bare, with_medians(bare, model))
     responses = whole.responses
     expert = _expert(log, whole, q_matrix)
     fold_of = student_folds(responses["student"], folds, seed=seed)
@@ -57,18 +67,14 @@ def compare(
     pooled: dict[Combination, _Pooled] = defaultdict(lambda: _Pooled(len(responses)))
     random = np.random.default_rng(seed)
     for fold in range(folds):
+        say(f"Fold {fold + 1} of {folds}: learning Q-matrices and fitting student models")
         held, timeline = fold_of == fold, whole
         if policy.rule == "average":
-            training = of_students(log, set(responses["student"][~held].unique()))
-            timeline = Timeline(log, with_medians(training, model))
+            timeline = Timeline(bare, with_medians_of(responses[~held], model))
         correct[held] = timeline.correct[held]
         for name, forecast in forecast_baselines(timeline, held, random).items():
             baselines[name][held] = forecast
-
-        def report(step: str, fold: int = fold) -> None:
-            say(f"Fold {fold + 1} of {folds}: {step}")
-
-        found = run_fold(timeline, held, expert, score_after=score_after, seed=seed, say=report)
+        found = run_fold(timeline, held, expert, score_after=score_after, seed=seed)
         for combination, trials in found.items():
             pooled[combination].add(held, trials)
 
@@ -134,7 +140,7 @@ class _Pooled:
         by_k = [(k, sum(each)) for k, each in self._by_k.items() if len(each) == len(self._choices)]
         by_setting = zip(_settings(key.model), np.sum(self._by_setting, axis=0), strict=False)
         sums: dict[str, Sequence[tuple[float, float]]] = {
-            "k": [] if key.domain in ("expert", "als-expert") else by_k,
+            "k": by_k if key.domain in get_args(Method) else [],
             "setting": list(by_setting),
         }
         return [

@@ -10,8 +10,9 @@ import pandas as pd
 from mastery.batch.evaluation.baselines import BASELINES, forecast_baselines
 from mastery.batch.evaluation.breakdown import Breakdown, rows_in_use
 from mastery.batch.evaluation.folds import FOLDS, student_folds
+from mastery.batch.evaluation.grid import PAPERS_GRID, Grid
 from mastery.batch.evaluation.results import Curve, Evaluation, Result
-from mastery.batch.evaluation.timeline import PAPERS_GRID, Grid, Timeline
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.batch.q_matrix import placed
 from mastery.batch.training.courses import one_course
 from mastery.batch.training.responses import tagged_skills

@@ -1,22 +1,23 @@
 """One fold of `compare`: fit and choose on the training students, then forecast the rest."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import numba
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from mastery.batch.bkt import fit_skills
 from mastery.batch.domain.answers import Answers
-from mastery.batch.domain.learning import refine_expert
+from mastery.batch.domain.learning import learn_q_matrix, refine_expert
 from mastery.batch.domain.matching import from_cells
 from mastery.batch.domain.naming import distinct
 from mastery.batch.domain.search import Method, Search
 from mastery.batch.domain.states import EXACT_SKILLS
-from mastery.batch.evaluation.timeline import PAPERS_GRID, Timeline
+from mastery.batch.evaluation.grid import PAPERS_GRID
+from mastery.batch.evaluation.timeline import Timeline
 from mastery.batch.q_matrix import QMatrix, placed
+from mastery.batch.threads import in_threads
 
 Floats = NDArray[np.float64]
 
@@ -56,7 +57,6 @@ def run_fold(
     *,
     score_after: bool,
     seed: int,
-    say: Callable[[str], None],
 ) -> dict[Combination, list[Trial]]:
     """Return each combination's trials, by rising k."""
     training = timeline.responses[~held]
@@ -67,27 +67,21 @@ def run_fold(
             found = timeline.forecast(candidate.q_matrix, skills, held, after=after)
             for model, columns in PAPERS_GRID.columns().items():
                 best = int(found.training_error[columns].argmin())
-                error, forecasts = (
-                    found.training_error[columns[best]],
-                    found.held_out[:, columns[best]],
-                )
                 trial = Trial(
-                    candidate, best, error, found.held_out_error[columns], forecasts.copy()
+                    candidate,
+                    setting=best,
+                    training_error=found.training_error[columns[best]],
+                    errors=found.held_out_error[columns],
+                    forecasts=found.held_out[:, columns[best]].copy(),
                 )
                 trials.append((Combination(candidate.domain, model, after), trial))
         return trials
 
-    say("learning Q-matrices")
     combinations: dict[Combination, list[Trial]] = {}
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        # Each is tried as soon as it is learned, on whichever core the search leaves idle.
-        tried = pool.map(
-            try_out, _candidates(Answers.of(training, seed=seed).placeable(), expert, seed)
-        )
-        say("fitting student models")
-        for trials in tried:
-            for combination, trial in trials:
-                combinations.setdefault(combination, []).append(trial)
+    # Each is tried as soon as it is learned, on whichever core the search leaves idle.
+    for trials in in_threads(try_out, _candidates(training, expert, seed)):
+        for combination, trial in trials:
+            combinations.setdefault(combination, []).append(trial)
     return combinations
 
 
@@ -97,7 +91,8 @@ def chosen(trials: list[Trial]) -> Trial:
     return min(eligible, key=lambda trial: trial.training_error)
 
 
-def _candidates(answers: Answers, expert: QMatrix, seed: int) -> Iterator[Candidate]:
+def _candidates(training: pd.DataFrame, expert: QMatrix, seed: int) -> Iterator[Candidate]:
+    answers = Answers.of(training, seed=seed).placeable()
     search = Search(answers, seed=seed) if answers.questions else None
 
     def learned(method: Method, skills: int) -> QMatrix:
@@ -116,5 +111,7 @@ def _candidates(answers: Answers, expert: QMatrix, seed: int) -> Iterator[Candid
     yield from (
         Candidate("dina", k, learned("dina", k), bics[k] == min(bics.values())) for k in bics
     )
+    grouped = learn_q_matrix(training, domain="co-practice", seed=seed)
+    yield Candidate("co-practice", max(len(grouped.skills), 1), grouped.q_matrix)
     if expert:
         yield Candidate("expert", count, expert)

@@ -46,22 +46,17 @@ def choose_strength(
     loss, strength = min((log_loss(right, expit(plain + s * correction)), s) for s in _STRENGTHS)
 
     # The model's BKT has seen these students, which flatters it. If it loses even so, it has lost.
-    if loss < log_loss(right, _bkt(course, responses, model)[scored]):
+    if loss < log_loss(right, responses.bkt[scored]):
         return strength
     refitted = [
-        _bkt(course, responses, _refit(course, responses.where(examples.fold != fold), model))[rows]
+        _refitted_bkt(course, responses.where(examples.fold != fold), model)[responses.row[rows]]
         for fold, rows in enumerate(held)
     ]
     return strength if loss < log_loss(right, np.concatenate(refitted)) else None
 
 
-def _bkt(course: Course, responses: Responses, model: Model) -> Array:
-    course.bind(model, 1)
-    return np.asarray(traced(course)["bkt"][responses.row])
-
-
-def _refit(course: Course, responses: Responses, model: Model) -> Model:
-    """Fit the model's kind of BKT on these responses alone."""
+def _refitted_bkt(course: Course, responses: Responses, model: Model) -> Array:
+    """Fit the model's variant of BKT on these responses alone, and forecast every row by it."""
     rates = [own for skill in model.skills.values() for own in skill.by_question.values()]
     variant = Variant(
         forgetting=any(skill.forget for skill in model.skills.values()),
@@ -78,4 +73,5 @@ def _refit(course: Course, responses: Responses, model: Model) -> Model:
     )
     threshold = bkt_threshold(model.policy)
     skills = fit_skills(frame, model.q_matrix, variant=variant, threshold=threshold)
-    return replace(model, skills=skills)
+    course.bind(replace(model, skills=skills), 1)
+    return np.asarray(traced(course)["bkt"])

@@ -27,6 +27,7 @@ class Responses(NamedTuple):
     question: Array
     first: Array  # whether it is the student's first to this question
     right: Array
+    bkt: Array  # the forecast of the model's own BKT
 
     def where(self, chosen: Array) -> "Responses":
         """Return some of them."""
@@ -50,9 +51,12 @@ def difficulties(course: Course, responses: Responses) -> Forecast:
     skills, of the question, of the student, and of the student in that skill.
     """
     catalog, means = course.catalog, skills_of_items(course)
-    _, student, item, question, first, right = responses
+    student, item, question = (
+        each.astype(np.intp) for each in (responses.student, responses.item, responses.question)
+    )
+    first, right = responses.first, responses.right
     main_skill = means.indices[means.indptr[:-1]][item]
-    in_skill = pd.factorize(student.astype(np.int64) << 32 | main_skill)[0]
+    in_skill = pd.factorize(student << 32 | main_skill)[0]
     groups = (question, student, in_skill)
     effects = [np.zeros(group.max() + 1) for group in groups]
     ease, of_skill = float(logit((right.sum() + 1) / (len(right) + 2))), np.zeros(means.shape[1])
@@ -62,13 +66,11 @@ def difficulties(course: Course, responses: Responses) -> Forecast:
 
     log_odds = np.full(len(right), ease)
     for _ in range(_SWEEPS):
-        chance = expit(log_odds)
-        step = _newton(of_skill, by_skill(right - chance), by_skill(chance * (1 - chance)))
+        step = _newton(of_skill, *map(by_skill, _derivatives(log_odds, right)))
         log_odds += (means @ step)[item]
         for group, effect in zip(groups, effects, strict=True):
-            chance = expit(log_odds)
-            slope = np.bincount(group, right - chance)
-            log_odds += _newton(effect, slope, np.bincount(group, chance * (1 - chance)))[group]
+            slope, curvature = (np.bincount(group, each) for each in _derivatives(log_odds, right))
+            log_odds += _newton(effect, slope, curvature)[group]
 
     counts = np.bincount(question)
     seen = np.flatnonzero(counts)
@@ -84,6 +86,12 @@ def difficulties(course: Course, responses: Responses) -> Forecast:
         skills=dict(zip(skills, _tidy(ease + of_skill[practised]), strict=True)),
         questions=dict(zip(questions, map(Difficulty, *columns), strict=True)),
     )
+
+
+def _derivatives(log_odds: Array, right: Array) -> tuple[Array, Array]:
+    """Each response's slope and curvature of the log likelihood. `expit` takes twice as long."""
+    chance = 1 / (1 + np.exp(-log_odds))
+    return right - chance, chance * (1 - chance)
 
 
 def _newton(effect: Array, slope: Array, curvature: Array) -> Array:

@@ -55,12 +55,13 @@ class Examples(NamedTuple):
 
 def responses_in(course: Course) -> Responses:
     """Apply the attempt rule to a course's histories. They come by student, and in time order."""
-    kept = response_rows(course, traced(course))
-    state = course.storage.state
+    steps = traced(course)
+    kept, state = response_rows(course, steps), course.storage.state
     student, item = state.rows["student"][kept], state.rows["item"][kept]
     question = state.items["question"][item]
     first = ~pd.Series(student.astype(np.int64) << 32 | question).duplicated().to_numpy()
-    return Responses(kept, student, item, question, first, state.rows["response"][kept] == 1)
+    right = state.rows["response"][kept] == 1
+    return Responses(kept, student, item, question, first, right, steps["bkt"][kept])
 
 
 def gather(course: Course, responses: Responses, model: Model, seed: int) -> Examples:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mastery.batch.retraining.stored_course import StoredCourse
 from mastery.batch.training.extent import beyond
+from mastery.batch.training.responses import is_graded
 from mastery.models.model import Model
 
 _HELD_OUT_SHARE = 0.2
@@ -28,8 +29,7 @@ class Split(NamedTuple):
 def is_new(log: pd.DataFrame, model: Model) -> NDArray[np.bool_]:
     """Mark the graded submissions that came after those that a model was trained on."""
     new = beyond(model.training.extent if model.training else None, log)
-    graded = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
-    new &= ((graded | log["assisted"]) & ~log["void"]).to_numpy()
+    new &= is_graded(log).to_numpy()
     if log["revision"].any():
         # A regrade may bear today's date, and yet be of an answer that the model has seen.
         new &= ~log.duplicated(["student", "event_id"], keep=False).to_numpy()

@@ -2,7 +2,9 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
+from operator import call
+from typing import Any, Literal
 
 import pandas as pd
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from mastery.batch.bkt.verdicts import bkt_threshold, check_verdicts
 from mastery.batch.domain import Domain
 from mastery.batch.forecast import with_forecast
 from mastery.batch.q_matrix import GivenQMatrix, as_q_matrix, check_places_any
+from mastery.batch.threads import in_threads_with_blas
 from mastery.batch.training.courses import of_students, one_course
 from mastery.batch.training.extent import extent_of
 from mastery.batch.training.options import GivenFixed, fixed_of, for_skills, settled_options
@@ -22,9 +25,9 @@ from mastery.batch.training.previous import inherit, inherit_difficulties
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.batch.training.responses import usual_rule
 from mastery.batch.training.source import Source
-from mastery.batch.training.trial import Outcome, hold_trial, skills_help
+from mastery.batch.training.trial import FEWEST_STUDENTS, Trial, skills_help
 from mastery.models.model import Model, Policy, Rule, Verdict
-from mastery.models.training_record import Training
+from mastery.models.training_record import Evidence, HeldOut, Training
 from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
@@ -94,31 +97,41 @@ def train(
     if expert is not None:
         check_places_any(expert, material.responses["question"].cat.categories.tolist())
     students = material.responses["student"].cat.categories.to_series()
-    shows_no_skills = recipe.source.name == "dina" and len(material.learned.skills) < 2
-    if shows_no_skills and not (options.domain or options.skills):
-        regrouped = dataclasses.replace(
-            recipe, source=dataclasses.replace(recipe.source, name="co-practice")
-        )
-        if skills_help(log, students, regrouped):
-            recipe, material = regrouped, regrouped.prepare(log)
-    trial = hold_trial(log, students, recipe, _candidates(options.variant, fitter))
-    recipe.progress(f"Fitting BKT on all students: {trial.variant.name}")
-    fits = recipe.fit(material, dataclasses.replace(recipe.method, variant=trial.variant))
-    model = material.model
+    trial, variants = None, _candidates(options.variant, fitter)
+    if len(students) >= FEWEST_STUDENTS:
+        if not (options.domain or options.skills):
+            recipe, material = _regrouped(log, students, recipe, material)
+        trial = Trial(log, students, recipe, variants)
+    method = dataclasses.replace(recipe.method, variant=trial.variant if trial else variants[0])
+
+    recipe.progress(f"Fitting BKT on all students: {method.variant.name}")
+    model, fits = material.model, recipe.fit(material, method)
     if previous:
         model, fits = inherit(material, fits, previous)
     check_fixed({key: value for key, value in (fixed or {}).items() if value is not None}, fits)
-    record = _record(material, fits, trial, recipe.source.name, fitter, seed)
-    # Of those with responses, so that an erased student is not in it.
-    extent = extent_of([of_students(log, students)])
-    record = replace(record, options=for_skills(options, fits), extent=extent)
-    model = replace(with_skills(model, fits), training=record)
+    model = with_skills(model, fits)
     check_verdicts(model)
-    recipe.progress("Fitting the forecast on all students")
-    model = with_forecast(log, model, seed=seed)
+
+    recipe.progress("Fitting the forecast, and scoring it and the baselines on held-out students")
+    model, held_out = _with_forecast_and_scores(log, model, trial, seed)
     if previous:
         model = inherit_difficulties(model, previous)
-    return model.checked()
+    record = Training(
+        students=len(students),
+        responses=len(material.responses),
+        domain=recipe.source.name,
+        variant=method.variant.name,
+        fitter=fitter,
+        seed=seed,
+        skills=_evidence(material, fits),
+        options=for_skills(options, fits),
+        held_out=held_out,
+        bic={count: round(bic, 1) for count, bic in material.learned.bic.items()},
+        changes=tuple(material.learned.changes),
+        # Of those with responses, so that an erased student is not in it.
+        extent=extent_of([of_students(log, students)]),
+    )
+    return replace(model, training=record).checked()
 
 
 def _check(restarts: int, fitter: str, seed: int) -> None:
@@ -145,22 +158,32 @@ def _course(
     return log, previous.course if previous and unnamed else name
 
 
-def _record(
-    material: Material, fits: dict[str, Fit], trial: Outcome, source: str, fitter: str, seed: int
-) -> Training:
-    learned = material.learned
+def _regrouped(
+    log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe, material: Material
+) -> tuple[Recipe, Material]:
+    """Where DINA has found no skills, as in a sparse log, turn to co-practice if that helps."""
+    if recipe.source.name == "dina" and len(material.learned.skills) < 2:
+        source = dataclasses.replace(recipe.source, name="co-practice")
+        other = dataclasses.replace(recipe, source=source)
+        if skills_help(log, students, other):
+            return other, other.prepare(log)
+    return recipe, material
+
+
+def _with_forecast_and_scores(
+    log: pd.DataFrame, model: Model, trial: Trial | None, seed: int
+) -> tuple[Model, HeldOut | None]:
+    """The model's forecast and the trial's take most of the time, so each gets a core."""
+    final = partial(with_forecast, log, model, seed=seed)
+    if trial is None:
+        return final(), None
+    jobs: list[Callable[[], Any]] = [final, trial.held_out]
+    model, held_out = in_threads_with_blas(call, jobs)
+    return model, held_out
+
+
+def _evidence(material: Material, fits: dict[str, Fit]) -> dict[str, Evidence]:
     evidence = {name: fit.evidence for name, fit in fits.items()}
-    for name, skill in learned.skills.items():
+    for name, skill in material.learned.skills.items():
         evidence[name] = replace(evidence[name], typical_questions=tuple(skill.typical))
-    return Training(
-        students=len(material.responses["student"].cat.categories),
-        responses=len(material.responses),
-        domain=source,
-        variant=trial.variant.name,
-        fitter=fitter,
-        seed=seed,
-        skills=evidence,
-        held_out=trial.held_out,
-        bic={count: round(bic, 1) for count, bic in learned.bic.items()},
-        changes=tuple(learned.changes),
-    )
+    return evidence

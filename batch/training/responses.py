@@ -38,6 +38,12 @@ def _joined(pieces: list[pd.Series]) -> pd.Series:
     return pd.concat(pieces, ignore_index=True)
 
 
+def is_graded(log: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark the rows that have an outcome, and are not voids."""
+    marked = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
+    return (marked | log["assisted"]) & ~log["void"]
+
+
 def usual_rule(log: pd.DataFrame) -> Rule:
     """Return `average` if the log has partial scores, and otherwise `every`."""
     passed, score = log["tests_passed"], log["score"]
@@ -50,7 +56,11 @@ def with_medians(log: pd.DataFrame, model: Model) -> Model:
     if model.policy.rule != "average":
         return model
     blank = Model(course=model.course, policy=model.policy)
-    responses = responses_of(log, blank, ("question", "mean_score"))
+    return with_medians_of(responses_of(untagged(log), blank, ("question", "mean_score")), model)
+
+
+def with_medians_of(responses: pd.DataFrame, model: Model) -> Model:
+    """The same, from responses under `average`. Their mean scores owe nothing to any median."""
     if responses.empty:
         return model
     scores = responses["mean_score"].clip(0, 1)
@@ -60,6 +70,13 @@ def with_medians(log: pd.DataFrame, model: Model) -> Model:
         medians=dict(sorted(zip(medians.index.tolist(), medians.tolist(), strict=True))),
         course_median=float(scores.median()),
     )
+
+
+def untagged(log: pd.DataFrame) -> pd.DataFrame:
+    """Drop the tags, which slow a replay down, for work that has no use for them."""
+    none = np.empty(len(log), object)
+    none.fill(())
+    return log.assign(skills=none)
 
 
 def tagged_skills(log: pd.DataFrame, responses: pd.DataFrame) -> dict[str, tuple[str, ...]]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,7 +19,7 @@ from mastery.batch.q_matrix import QMatrix
 from mastery.batch.training.courses import of_students
 from mastery.batch.training.recipe import Material, Recipe, with_skills
 from mastery.models.model import Model
-from mastery.models.replay import replay
+from mastery.models.replay import file_log, replay, response_rows, traced
 from mastery.models.training_record import Figures, HeldOut
 
 FEWEST_STUDENTS = 10
@@ -31,54 +30,51 @@ _DIGITS = 6
 Forecasts = NDArray[np.float64]
 
 
-class Outcome(NamedTuple):
-    """The variant to fit, and the figures behind it, unless the log is too small for any."""
-
-    variant: Variant
-    held_out: HeldOut | None
-
-
-def hold_trial(
-    log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe, variants: Sequence[Variant]
-) -> Outcome:
-    """Choose the first of these variants that none of the others clearly beats.
+class Trial:
+    """Chooses the first of these variants that none of the others clearly beats.
 
     The medians, the Q-matrix and the parameters are all fitted without the students scored.
     """
-    if len(students) < FEWEST_STUDENTS:
-        return Outcome(variants[0], None)
-    progress = recipe.progress
-    fitted_on, material, judge = _set_up(log, students, recipe)
 
-    models, forecasts = {}, {}
-    for variant in variants:
-        progress(f"Trying BKT on held-out students: {variant.name}")
-        fits = recipe.fit(material, replace(recipe.method, variant=variant))
-        models[variant] = with_skills(material.model, fits)
-        forecasts[variant] = judge.forecasts(models[variant])
-    best = min(forecasts.values(), key=lambda each: judge.losses(each).mean())
-    chosen = next(each for each in variants if not judge.clearly_better(best, forecasts[each]))
+    def __init__(
+        self,
+        log: pd.DataFrame,
+        students: "pd.Series[str]",
+        recipe: Recipe,
+        variants: Sequence[Variant],
+    ) -> None:
+        self._fitted_on, material, judge = _set_up(log, students, recipe)
+        models, forecasts = {}, {}
+        for variant in variants:
+            recipe.progress(f"Trying BKT on held-out students: {variant.name}")
+            fits = recipe.fit(material, replace(recipe.method, variant=variant))
+            models[variant] = with_skills(material.model, fits)
+            forecasts[variant] = judge.forecasts(models[variant])
+        best = min(forecasts.values(), key=lambda each: judge.losses(each).mean())
+        self.variant = next(v for v in variants if not judge.clearly_better(best, forecasts[v]))
+        self._material, self._judge, self._forecasts = material, judge, forecasts
+        self._model = models[self.variant]
+        self._method = Method(self.variant, recipe.method.threshold, seed=recipe.method.seed)
 
-    progress("Trying the forecast on held-out students")
-    whole = with_forecast(fitted_on, models[chosen], seed=recipe.method.seed)
-    progress("Scoring the baselines")
-    shared = Method(chosen, recipe.method.threshold, seed=recipe.method.seed)
-    baselines = _baselines(material, judge, shared)
-    held_out = HeldOut(
-        students=int(judge.responses["student"].nunique()),
-        responses=len(judge.responses),
-        forecast=judge.figures(judge.forecasts(whole)),
-        variants={variant.name: judge.figures(each) for variant, each in forecasts.items()},
-        baselines={name: judge.figures(each) for name, each in baselines.items()},
-        beats_single_skill=judge.clearly_better(forecasts[chosen], baselines["single skill"]),
-    )
-    return Outcome(chosen, held_out)
+    def held_out(self) -> HeldOut:
+        """Fit the forecast and the baselines too, and score them all."""
+        judge, forecasts = self._judge, self._forecasts
+        whole = with_forecast(self._fitted_on, self._model, seed=self._method.seed)
+        baselines = _baselines(self._material, judge, self._method)
+        return HeldOut(
+            students=int(judge.responses["student"].nunique()),
+            responses=len(judge.responses),
+            forecast=judge.figures(judge.forecasts(whole)),
+            variants={variant.name: judge.figures(each) for variant, each in forecasts.items()},
+            baselines={name: judge.figures(each) for name, each in baselines.items()},
+            beats_single_skill=judge.clearly_better(
+                forecasts[self.variant], baselines["single skill"]
+            ),
+        )
 
 
 def skills_help(log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe) -> bool:
     """Whether plain BKT on the recipe's skills clearly beats it on a single skill."""
-    if len(students) < FEWEST_STUDENTS:
-        return False
     recipe.progress(f"Trying {recipe.source.name} on held-out students")
     _, material, judge = _set_up(log, students, recipe)
     method = Method(threshold=recipe.method.threshold)
@@ -113,11 +109,13 @@ class _Judge:
     """Scores models on the held-out students, through the tracker's own kernels."""
 
     def __init__(self, log: pd.DataFrame, model: Model) -> None:
-        self._log = log
+        self._course, _ = file_log(log, model)
+        self._rows = response_rows(self._course, traced(self._course))
         self.responses = replay(log, model)
 
     def forecasts(self, model: Model) -> Forecasts:
-        return replay(self._log, model)["expected"].to_numpy(np.float64)
+        self._course.bind(model, 1)
+        return np.asarray(traced(self._course)["expected"][self._rows])
 
     def losses(self, forecasts: Forecasts) -> Forecasts:
         return log_losses(self.responses["correct"], forecasts)
