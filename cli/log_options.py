@@ -1,6 +1,8 @@
 """The options of every command that takes a log."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -94,6 +96,7 @@ class LogOptions:
         found = read_log_file(path, reading)
         for note in found.notes:
             say(f"{file_name(path)}: {note}")
+        self._mention_joined_skills(path, found.log["skills"].to_numpy())
         return found
 
     def read_q_matrix(self, path: Path) -> QMatrix:
@@ -102,12 +105,25 @@ class LogOptions:
         def report(rows: str) -> None:
             say(f"{file_name(path)}: skipped {rows}")
 
-        return read_q_matrix(
+        q_matrix = read_q_matrix(
             path,
             skill_separator=self.skill_separator,
             encoding=self.q_matrix_encoding,
             on_bad_rows=report if self.skip_bad_rows else None,
         )
+        self._mention_joined_skills(path, q_matrix.values())
+        return q_matrix
+
+    def _mention_joined_skills(self, path: Path, tags: Iterable[tuple[str, ...]]) -> None:
+        """`a, b` may be one skill's name, but hardly where `a` and `b` are skills too."""
+        names = set[str]().union(*set(tags)) if self.skill_separator is None else set()
+        for name, mark in product(sorted(names), ",;|"):
+            if mark in name and names.issuperset(part.strip() for part in name.split(mark)):
+                say(
+                    f"{file_name(path)}: {shown(name)} is read as one skill; "
+                    f"if it is several, give --skill-separator '{mark}'"
+                )
+                return
 
     def _columns(self) -> dict[str, str]:
         for pair in self.column:

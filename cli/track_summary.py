@@ -32,7 +32,7 @@ class SkillSummary(Struct):
 
 
 class Summary(Struct):
-    """The result of `track --json`. Skills run from the weakest to the strongest."""
+    """The result of `track --json`. The skill that most students have yet to master is first."""
 
     submissions: int
     erasures: int
@@ -71,10 +71,8 @@ def summarise(found: LogFile, applied: Applied, table: pd.DataFrame) -> Summary:
         counts=applied.counts,
         students=table["student"].nunique(),
         courses=table["course"].unique().tolist(),
-        # Laplace's rule, so that a skill that one student tried once does not lead.
-        skills=sorted(
-            rows, key=lambda row: ((row.mastered + 1) / (row.students + 2), row.mean_bkt)
-        ),
+        # In the order of the class's page.
+        skills=sorted(rows, key=lambda row: (row.mastered - row.students, row.mean_bkt)),
         rejected=[{found.unit: place, "reason": reason} for place, reason in rejected],
     )
 

@@ -87,6 +87,12 @@ def losses(report: DriftReport) -> Section:
     return Section("Which periods drifted apart", finding, headings, rows, 2)
 
 
+def most_auc_lost(report: DriftReport) -> str:
+    """The most that BKT loses in any pair of periods."""
+    lost = (pair.auc_loss["bkt"] for pair in report.pairs)
+    return figure(max((each for each in lost if each is not None), default=None))
+
+
 def other_losses(report: DriftReport) -> Section:
     """The AUC that the other student models lose."""
     models = report.models[1:]

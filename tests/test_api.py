@@ -96,7 +96,7 @@ def test_either_worker_answers_for_any_student_as_the_tracker_does(workers, api)
             assert got["skills"][name]["bkt"] == tracker.mastery(name, "../c")[name].bkt
         view = described(each.get("class", course="../c", group="9/b"), "/v1/class")
         assert {row["student"]: row["skills"][row["student"]][1] for row in view["students"]} == {
-            name: round(tracker.mastery(name, "../c")[name].bkt, 6) for name in names
+            name: pytest.approx(tracker.mastery(name, "../c")[name].bkt, abs=1e-6) for name in names
         }
         rolls = described(each.get("courses"), "/v1/courses")["courses"]
         assert rolls["../c"] == {"students": len(names), "groups": {"9/b": len(names)}}

@@ -250,6 +250,17 @@ def test_the_models_page_shows_the_drift_stored_with_it(tmp_path):
         )
 
 
+def test_a_sparse_class_leads_with_the_skill_that_most_students_lack(tmp_path):
+    sent = [answered("ada", score=0.8, correct=None, question="r", skills=["rare"])]
+    sent += [answered(name, False, skills=["common"]) for name in ("bob", "cy")]
+    sent += [answered("ada", skills=["common"]) for _ in range(40)]
+    with opened(saved(tmp_path, sent)) as page:
+        expect(page.locator(".skill")).to_have_text(["common", "rare"])
+        expect(page.get_by_role("row", name="ada").locator("td").first).to_have_text("✓ 99%")
+        page.get_by_role("link", name="ada").click()
+        expect(page.locator(".card", has_text="rare")).to_contain_text("wrongscored 80%")
+
+
 def test_a_student_with_no_response_left_is_not_counted():
     tracker = Tracker(Model(q_matrix=Q_MATRIX))
     tracker.apply(

@@ -62,6 +62,14 @@ def test_the_summary_leads_with_the_weakest_skill_and_shows_who_is_stuck(log, ca
     assert "\x1b" not in printed
 
 
+def test_skills_that_look_joined_are_pointed_out(log, capsys):
+    rows = 'student,question,correct,skill\ns,q,1,"a, b"\ns,r,1,a\n'
+    for text, doubted in ((rows, False), (rows + "s,t,1,b\n", True)):
+        log.write_text(text)
+        LogOptions().read(log)
+        assert ("give --skill-separator ','" in capsys.readouterr().err) == doubted
+
+
 def test_nothing_is_written_after_a_bad_row_or_over_an_input(log, tmp_path):
     with pytest.raises(InputError, match="--out: it would overwrite"):
         track(log, out=log)

@@ -1,6 +1,9 @@
 // The heat map of students by skills.
 
 const STUDENTS_ON_A_PAGE = 50;
+const ABOUT_GENERAL =
+  "(general) gathers the questions that have no skill yet. A Q-matrix gives them their skills.";
+const isGeneral = (skill) => skill.name === "(general)";
 const summaries = new WeakMap();
 
 /** Count each student's and each skill's standings. Skills come weakest first. */
@@ -25,7 +28,8 @@ function summarise(view) {
     }
     return row;
   });
-  const weakest = (a, b) => a.mastered / a.tried - b.mastered / b.tried || lowest(a, b);
+  // By count and not by share, or skills that one student tried once would fill the screen.
+  const weakest = (a, b) => b.tried - b.mastered - (a.tried - a.mastered) || lowest(a, b);
   summaries.set(view, { students, skills: [...skills.values()].sort(weakest) });
   return summaries.get(view);
 }
@@ -67,7 +71,7 @@ function heatMap(students, skills, at, measure, withGroups) {
       "tr",
       null,
       h("th", { scope: "row" }, label),
-      withGroups && h("td"),
+      withGroups && h("td", { class: "group" }),
       skills.map((skill) => h("td", null, value(skill))),
     );
   const link = (student) => address({ course: at.course, group: at.group, student });
@@ -145,14 +149,15 @@ async function classPage(get, at) {
   return {
     title,
     subtitle:
-      "The weakest skill is on the left. Choose a student to see why, or a skill to sort by it.",
+      "On the left is the weakest skill: the one that most students have started and not mastered. " +
+      "Choose a student to see why, or a skill to sort by it.",
     cells: sum("tried"),
     rows: () => classRows(students, skills, measure),
     content: [
       h("p", { class: "note", hidden: !view.recomputing }, changing),
       headlines(
         [counted(all.students.length), "Students"],
-        [counted(all.students.filter((row) => row.stuck).length), "Stuck on a skill"],
+        [counted(all.students.filter((row) => row.stuck).length), "Students stuck on a skill"],
         [percent(sum("mastered") / sum("tried")), "Started skills now mastered"],
         [sum("mastered") < sum("tried") ? all.skills[0].name : "None", "Weakest skill"],
       ),
@@ -164,6 +169,7 @@ async function classPage(get, at) {
         measureChoice(measure),
         h("button", { name: "download" }, "Download CSV"),
       ),
+      h("p", { class: "quiet", hidden: !all.skills.some(isGeneral) }, ABOUT_GENERAL),
       legend(view.rules),
       columnPager,
       heatMap(rows, columns, at, measure, withGroups),

@@ -89,6 +89,13 @@ def is_stuck(responses: Any, bkt: Any, ema: Any, mastered: Any) -> Any:
     return low & (responses >= STUCK_RESPONSES) & np.logical_not(mastered)
 
 
+def rounded_down(shares: Array, decimals: int) -> Array:
+    """Shorten shares without lifting one to a threshold, or to certainty, that it is under."""
+    scale = 10**decimals
+    shortened: Array = np.floor(shares * scale + 1e-8) / scale
+    return shortened
+
+
 def members(course: Course, group: str | None) -> Array:
     """Return the numbers of the students who have a response: in a class, or in the course."""
     state = course.storage.state
@@ -131,7 +138,7 @@ def student_rows(course: Course, students: Array) -> Iterator[list[StudentRow]]:
 def _rows(course: Course, events: Array) -> list[StudentRow]:
     mastered, responses = events["mastered"], events["responses"]
     stuck = is_stuck(responses, events["bkt"], events["ema"], mastered)
-    bkt, ema = events["bkt"].round(_DECIMALS), events["ema"].round(_DECIMALS)
+    bkt, ema = (rounded_down(events[name], _DECIMALS) for name in ("bkt", "ema"))
     columns = (responses, bkt, ema, events["streak"], mastered, stuck)
     standings = list(map(Standing, *(column.tolist() for column in columns)))
     skills = list(map(course.catalog.skills.names.__getitem__, events["skill"].tolist()))

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 import msgspec
-import numpy as np
 from markupsafe import Markup
 
 from mastery.models.course import Course
@@ -93,8 +92,7 @@ def _student(course: Course, student: str) -> dict[str, object]:
 def _step_columns(moves: Array) -> dict[str, list[float]]:
     """Steps are most of a file, so they go as columns, with numbers for skills and questions."""
     columns = {name: moves[name] for name in ("skill", "question", "time", "correct", "streak")}
-    # Rounded down, as the page rounds.
-    columns |= {name: np.floor(moves[name] * 1000 + 1e-8) / 1000 for name in ("bkt", "ema")}
+    columns |= {name: classes.rounded_down(moves[name], 3) for name in ("score", "bkt", "ema")}
     return {name: column.tolist() for name, column in columns.items()}
 
 

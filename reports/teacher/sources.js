@@ -72,6 +72,7 @@ class FileSource {
         question: saved.questions[steps.question[at]],
         timestamp: steps.time[at] === null ? null : steps.time[at] * 1000,
         correct: steps.correct[at],
+        score: steps.score[at],
         bkt: steps.bkt[at],
         ema: steps.ema[at],
         streak: steps.streak[at],

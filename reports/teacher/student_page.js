@@ -55,13 +55,13 @@ function curve(why, rules, measure) {
 
 function responses(why, isOpen) {
   const steps = shownSteps(why).reverse();
+  const aside = (words) => h("div", { class: "aside" }, words);
   const row = (step) => [
+    [step.question, step.timestamp != null && aside(dayAndTime.format(new Date(step.timestamp)))],
     [
-      step.question,
-      step.timestamp != null &&
-        h("div", { class: "when" }, dayAndTime.format(new Date(step.timestamp))),
+      step.correct ? "right" : "wrong",
+      step.score > 0 && step.score < 1 && aside(`scored ${percent(step.score)}`),
     ],
-    step.correct ? "right" : "wrong",
     percent(step.bkt),
     percent(step.ema),
     String(step.streak),

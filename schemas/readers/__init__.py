@@ -1,7 +1,8 @@
 """Reading and writing logs and Q-matrices, in our own layout and as platforms export them."""
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
+
+from mastery.schemas.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mastery.schemas.readers.logs import read_log
@@ -22,10 +23,13 @@ __all__ = [
     "write_table",
 ]
 
-
-def __getattr__(name: str) -> object:
-    """Load these on first use, so that a worker can read xAPI without importing pandas."""
-    if name not in __all__:
-        raise AttributeError(name)
-    module = {"read_log": "logs", "read_q_matrix": "q_matrix"}.get(name, "writers")
-    return resolve_name(f"{__name__}.{module}:{name}")
+# A worker reads xAPI without importing pandas.
+__getattr__ = lazy_names(
+    __name__,
+    check_ending="writers",
+    read_log="logs",
+    read_q_matrix="q_matrix",
+    write_log="writers",
+    write_q_matrix="writers",
+    write_table="writers",
+)
