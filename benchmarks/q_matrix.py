@@ -2,11 +2,13 @@
 
 python benchmarks/q_matrix.py recovery   # the share of planted cells that are found
 python benchmarks/q_matrix.py number     # the number of skills that BIC chooses
+python benchmarks/q_matrix.py sparse     # two real logs instead, from LEARNER_DATA
 python benchmarks/q_matrix.py speed      # the paper's ten Q-matrices, and all of compare
 python benchmarks/q_matrix.py scale      # 10 million responses of 200,000 students
 """
 
 import argparse
+import os
 import statistics
 import sys
 import time
@@ -14,9 +16,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from mastery.batch import compare, train
 from mastery.batch.domain import learn_q_matrix, match_skills
 from mastery.batch.domain.answers import Answers
 from mastery.batch.domain.search import Search
+from mastery.batch.evaluation.scores import auc
+from mastery.models.replay import replay
+from mastery.schemas.mastery_event import GENERAL_SKILL
+from mastery.schemas.readers import read_log
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.planted import planted
@@ -49,9 +56,21 @@ def number(options: argparse.Namespace) -> None:
         print(f"k = {skills}: found {found}", flush=True)
 
 
-def speed(options: argparse.Namespace) -> None:
-    from mastery.batch.evaluation.comparing import compare
+def sparse(options: argparse.Namespace) -> None:
+    print("| Log | Q-matrix | Skills | Plain BKT's AUC | The forecast's AUC |")
+    for name in ("assistments09", "statics"):
+        folder = Path(os.environ["LEARNER_DATA"]) / name
+        log, test = read_log(folder / "train.csv"), read_log(folder / "test.csv")
+        for given in ({"domain": "dina"}, {}, {"q_matrix": folder / "q_matrix.csv"}):
+            model = train(log, variant="plain", **given)
+            responses = replay(test, model)
+            bkt, forecast = (auc(responses["correct"], responses[n]) for n in ("bkt", "expected"))
+            skills = len(model.skills.keys() - {GENERAL_SKILL})
+            domain = model.training.domain
+            print(f"| {name} | {domain} | {skills} | {bkt:.3f} | {forecast:.3f} |", flush=True)
 
+
+def speed(options: argparse.Namespace) -> None:
     # The kernels are compiled once on a machine, and that is not what is measured.
     compare(*planted(3, 0, students=50))
     for skills in options.skills:
@@ -88,7 +107,7 @@ def scale(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recovery, number, speed, scale)}
+    parts = {part.__name__: part for part in (recovery, number, sparse, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--skills", type=int, nargs="+", default=range(3, 9))

@@ -48,7 +48,7 @@ def train(
         Each question's skills. Otherwise the log's own tags; with none, the skills are learned.
     domain
         How to get the Q-matrix. Otherwise expert if there is one, else dina, or co-practice
-        where dina finds a single skill.
+        where dina finds a single skill in a long course.
     skills
         How many skills to learn. Otherwise the number that BIC favours.
     previous

@@ -140,6 +140,23 @@ def test_als_mends_an_experts_rows_and_lists_each_change():
     assert kept.q_matrix == expert | {other: GENERAL}
 
 
+def test_co_practice_keeps_the_previous_groups_unless_others_are_clearly_better():
+    names = [f"q{number:02}" for number in range(48)]
+    log = pd.DataFrame(
+        [(f"s{student}", name, True) for student in range(10) for name in names],
+        columns=["student", "question", "correct"],
+    )
+
+    def after(size):
+        previous = {name: (f"week {number // size}",) for number, name in enumerate(names)}
+        return previous, learn_q_matrix(log, domain="co-practice", previous=previous).q_matrix
+
+    previous, learned = after(4)
+    assert learned == previous
+    previous, learned = after(24)
+    assert 10 <= len(set(learned.values())) <= 16
+
+
 def test_skills_take_the_names_of_tags_that_overlap_them():
     log, truth = planted(3, 1, students=1000)
     tags = {question: (*(set(row) - {"planted 2"}), question) for question, row in truth.items()}

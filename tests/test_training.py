@@ -208,6 +208,14 @@ def test_a_log_too_sparse_for_dina_is_grouped_by_its_order_if_that_forecasts_bet
     assert asked.training.domain == "dina"
 
 
+def test_a_short_course_of_one_skill_is_not_cut_up_by_its_questions_difficulty():
+    random = np.random.default_rng(0)
+    log_odds = random.normal(0, 1, (60, 1)) + np.linspace(2, -2, 20)
+    log = responses_from(Skill(), [f"q{number}" for number in range(20)], students=60)
+    log["correct"] = (random.logistic(size=log_odds.shape) < log_odds).ravel()
+    assert set(train(log).q_matrix.values()) == {("skill 1",)}
+
+
 def test_an_erased_student_leaves_no_trace(small):
     # Ids of their own, since those that are made up depend on the whole table.
     small = small.assign(event_id=[f"e{row}" for row in range(len(small))])

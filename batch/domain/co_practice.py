@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from mastery.batch.domain.answers import ANSWERS_TO_PLACE, Answers, Cells
+from mastery.batch.q_matrix import QMatrix, placed
 from mastery.models.compiled import in_place
 
 Ints = NDArray[np.int64]
@@ -22,6 +23,8 @@ Floats = NDArray[np.float64]
 # At the usual 1, a group of a long course runs over several topics.
 RESOLUTION = 3.0
 MOST_GROUPS = 200
+# Many groupings are about as good, and each change of skills moves students' masteries.
+_WORTH_REGROUPING = 0.02
 _MOST_SWEEPS = 20
 
 
@@ -34,12 +37,16 @@ class _Graph(NamedTuple):
     degree: Floats
 
 
-def co_practised(responses: pd.DataFrame, answers: Answers, seed: int) -> Cells:
+def co_practised(responses: pd.DataFrame, answers: Answers, previous: QMatrix, seed: int) -> Cells:
     """Give each question of `answers` its group, or an empty row if it is in no sizeable one."""
     links = _links(responses, answers)
     if not links.nnz:
         return np.zeros((answers.questions, 0), np.bool_)
-    group = _communities(links, np.random.default_rng(seed))
+    group = _communities(links, np.arange(answers.questions), seed)
+    if previous:
+        resumed = _communities(links, _groups_in(previous, answers), seed)
+        if _modularity(links, resumed) > _modularity(links, group) - _WORTH_REGROUPING:
+            group = resumed
     sizes = np.bincount(group, answers.counts)
     largest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
     return np.asarray(group[:, None] == largest[sizes[largest] >= ANSWERS_TO_PLACE])
@@ -57,20 +64,38 @@ def _links(responses: pd.DataFrame, answers: Answers) -> csr_array:
     return csr_array(onward + onward.T)
 
 
-def _communities(links: csr_array, random: np.random.Generator) -> Ints:
-    """Move nodes between groups, then make each group one node, until nothing moves."""
-    community = np.arange(links.shape[0])
-    cost = RESOLUTION / links.sum()
+def _groups_in(q_matrix: QMatrix, answers: Answers) -> Ints:
+    """Number the questions by their first skill. One that has none is a group of its own."""
+    firsts = [next(iter(placed(q_matrix.get(name, ()))), None) for name in answers.names]
+    skill = pd.factorize(np.array(firsts, object))[0]
+    return pd.factorize(np.where(skill < 0, -1 - np.arange(len(skill)), skill))[0]
+
+
+def _modularity(links: csr_array, group: Ints) -> float:
+    """The share of links within groups, less RESOLUTION times the share that chance would give."""
+    between = _merged(links, group) / links.sum()
+    return float(between.trace() - RESOLUTION * np.square(between.sum(axis=1)).sum())
+
+
+def _communities(links: csr_array, start: Ints, seed: int) -> Ints:
+    """Move nodes between groups, then make each group one node, until no two merge."""
+    random, cost = np.random.default_rng(seed), RESOLUTION / links.sum()
+    community, group = np.arange(len(start)), start.copy()
     while True:
-        nodes, degree = links.shape[0], links.sum(axis=1)
+        nodes, degree = len(group), links.sum(axis=1)
         starts, others = links.indptr.astype(np.int64), links.indices.astype(np.int64)
-        graph, group = _Graph(starts, others, links.data, degree), np.arange(nodes)
-        _move(graph, random.permutation(nodes), cost, group, degree.copy(), np.zeros(nodes))
+        graph = _Graph(starts, others, links.data, degree)
+        group_degree = np.asarray(np.bincount(group, degree), np.float64)
+        _move(graph, random.permutation(nodes), cost, group, group_degree, np.zeros(nodes))
         kept, group = np.unique(group, return_inverse=True)
         if len(kept) == nodes:
             return community
-        members = csr_array((np.ones(nodes), (np.arange(nodes), group)))
-        links, community = csr_array(members.T @ links @ members), group[community]
+        links, community, group = _merged(links, group), group[community], np.arange(len(kept))
+
+
+def _merged(links: csr_array, group: Ints) -> csr_array:
+    members = csr_array((np.ones(len(group)), (np.arange(len(group)), group)))
+    return csr_array(members.T @ links @ members)
 
 
 @in_place

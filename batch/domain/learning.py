@@ -79,7 +79,7 @@ def learn_q_matrix(
     everything = Answers.of(responses, seed=seed)
     previous, bic = previous or {}, dict[int, float]()
     if domain == "co-practice":
-        answers, cells = everything, co_practised(responses, everything, seed)
+        answers, cells = everything, co_practised(responses, everything, previous, seed)
     else:
         answers = everything.placeable()
         if domain == "als-expert":

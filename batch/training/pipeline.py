@@ -32,6 +32,8 @@ from mastery.schemas.errors import InputError
 from mastery.schemas.submission import DEFAULT_COURSE
 
 MOST_RESTARTS = 100
+# Up to this many, a single skill is credible, and groups would win merely by their difficulty.
+_QUESTIONS_IN_ONE_SKILL = 200
 _FITTERS = {"em": fit_by_em, "pybkt": fit_by_pybkt}
 
 
@@ -161,8 +163,9 @@ def _course(
 def _regrouped(
     log: pd.DataFrame, students: "pd.Series[str]", recipe: Recipe, material: Material
 ) -> tuple[Recipe, Material]:
-    """Where DINA has found no skills, as in a sparse log, turn to co-practice if that helps."""
-    if recipe.source.name == "dina" and len(material.learned.skills) < 2:
+    """Where DINA has found no skills in a long course, turn to co-practice if that helps."""
+    long = material.responses["question"].nunique() > _QUESTIONS_IN_ONE_SKILL
+    if long and recipe.source.name == "dina" and len(material.learned.skills) < 2:
         source = dataclasses.replace(recipe.source, name="co-practice")
         other = dataclasses.replace(recipe, source=source)
         if skills_help(log, students, other):
