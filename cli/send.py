@@ -26,7 +26,7 @@ def send(
     connection = kafka.connection()
     # Before the log is read, which can take a while.
     reach(connection)
-    rows = (reading or LogOptions()).read(log)
+    rows = (reading or LogOptions()).read_file(log, for_sending=True).log
     submissions = rows[rows["type"].isna()]
     courses = sorted(submissions["course"].unique())
     bar = Progress(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,13 +10,16 @@ import pandas as pd
 from msgspec import Struct
 
 from mastery.models.course import Course
-from mastery.models.kernels.layout import EVENT, INPUT, NONE, Array
+from mastery.models.kernels.layout import EVENT, NONE, Array
+from mastery.models.log_inputs import LogInputs
 from mastery.models.results import Applied
 from mastery.schemas.log import as_log, event_values, to_inputs
 from mastery.schemas.mastery_event import STATE_FIELDS, Update
 
 if TYPE_CHECKING:
     from mastery.models.tracker import Tracker
+
+OnUpdates = Callable[[list[Update]], object]
 
 _ROWS_IN_A_BATCH = 50_000
 _MICROSECONDS = 1e6
@@ -27,20 +31,14 @@ class _Source(Struct, gc=False):
     timestamp: datetime | None
 
 
-def apply_log(
-    tracker: "Tracker", frame: pd.DataFrame, on_updates: Callable[[list[Update]], object] | None
-) -> Applied:
+def apply_log(tracker: "Tracker", frame: pd.DataFrame, on_updates: OnUpdates | None) -> Applied:
     """Apply a log's rows in order."""
     log, total = as_log(frame), Applied()
     for start in range(0, len(log), _ROWS_IN_A_BATCH):
         rows = log.iloc[start : start + _ROWS_IN_A_BATCH]
         plain = rows["type"].isna().all() and tracker.has_room_for(rows["course"].unique())
         if plain and not tracker.erasures.voided:
-            for name, positions in rows.groupby("course", sort=False).indices.items():
-                course, own = tracker.course(str(name)), rows.iloc[positions]
-                inputs = encode_rows(tracker, course, own)
-                course.take(inputs, _publisher(course, own, on_updates))
-                total.count(inputs["result"].tolist(), (np.asarray(positions) + start).tolist())
+            _apply_submissions(tracker, rows, on_updates, total, start)
             continue
         applied = tracker.apply_valid(list(to_inputs(rows)))
         total.add(applied, start)
@@ -50,40 +48,45 @@ def apply_log(
     return total
 
 
-def _publisher(
-    course: Course, rows: pd.DataFrame, on_updates: Callable[[list[Update]], object] | None
-) -> Callable[[Array], object]:
-    if on_updates is None:
-        return lambda _: None
-    sources = list(map(_Source, *(event_values(rows[name]) for name in _Source.__struct_fields__)))
-    return lambda events: on_updates(course.updates(events, sources))
+def _apply_submissions(
+    tracker: "Tracker", rows: pd.DataFrame, on_updates: OnUpdates | None, total: Applied, start: int
+) -> None:
+    read, fields = LogInputs(rows), _Source.__struct_fields__
+    sources = list(map(_Source, *(event_values(rows[f]) for f in fields))) if on_updates else []
+    for name, indices in rows.groupby("course", sort=False).indices.items():
+        course, positions = tracker.course(str(name)), np.asarray(indices)
+        inputs = read.of_course(course, tracker.admit, positions)
+        if on_updates:
+            own = [sources[position] for position in positions.tolist()]
+            course.take(inputs, partial(_publish, on_updates, course, own))
+        else:
+            course.take(inputs, lambda _: None)
+        total.count(inputs["result"].tolist(), (positions + start).tolist())
 
 
-def encode_rows(tracker: "Tracker", course: Course, rows: pd.DataFrame) -> Array:
-    """Turn a log's submissions into the kernels' inputs."""
-    inputs, catalog = np.zeros(len(rows), INPUT), course.catalog
-    inputs["key"] = np.fromiter(map(hash, rows["event_id"].tolist()), np.int64, len(rows))
-    times = rows["timestamp"].dt.tz_localize(None).to_numpy("datetime64[us]")
-    inputs["time"] = np.where(np.isnat(times), np.nan, times.view(np.int64) / _MICROSECONDS)
-    for field in ("score", "tests_passed", "tests_total", "revision", "assisted", "void"):
-        inputs[field] = rows[field].to_numpy()
-    inputs["correct"] = rows["correct"].to_numpy(np.int8, na_value=NONE)
-    inputs["student"] = _numbered(rows["student"], lambda name: tracker.admit(course, name), NONE)
-    inputs["group"] = _numbered(rows["group"], catalog.groups.__getitem__, NONE)
-    items = rows["question"]
-    if any(rows["skills"].to_numpy()):
-        pairs = zip(items.fillna("").tolist(), rows["skills"], strict=True)
-        items = pd.Series([pair if pair[1] else pair[0] for pair in pairs], dtype=object)
-    inputs["item"] = _numbered(items, catalog.items.__getitem__, catalog.items[None])
-    return inputs
+def _publish(on_updates: OnUpdates, course: Course, sources: list[_Source], events: Array) -> None:
+    on_updates(course.updates(events, sources))
 
 
 def mastery_table(tracker: "Tracker") -> pd.DataFrame:
     """Return one row for each course, student and skill, sorted by the three."""
-    parts = [_course_table(tracker.courses[name]) for name in sorted(tracker.courses)]
-    if not parts:
-        return _table("", np.zeros(0, EVENT), [], [], [])
-    return pd.concat(parts, ignore_index=True)
+    # One frame for all courses, since each call to pandas is slow. Their names are strung together.
+    parts, courses = [np.zeros(0, EVENT)], sorted(tracker.courses)
+    names: dict[str, list[str]] = {"student": [], "skill": [], "group": []}
+    for course in map(tracker.courses.__getitem__, courses):
+        events, catalog = _sorted_events(course), course.catalog
+        for field, own in zip(
+            names, (course.students, catalog.skills, catalog.groups), strict=True
+        ):
+            events[field] += len(names[field]) * (events[field] != NONE)
+            names[field] += own.names
+        parts.append(events)
+    events = np.concatenate(parts)
+    columns = {"course": pd.array(courses, dtype="str").repeat(list(map(len, parts[1:])))}
+    for field, values in names.items():
+        columns[field] = pd.array(values, dtype="str").take(events[field], allow_fill=True)
+    state = {field: events[field] for field in STATE_FIELDS if field != "first_mastered_at"}
+    return pd.DataFrame(columns | state | {"first_mastered_at": as_times(events["first_mastered"])})
 
 
 def as_times(seconds: Array) -> "pd.Series[Any]":
@@ -94,30 +97,13 @@ def as_times(seconds: Array) -> "pd.Series[Any]":
     return pd.Series(pd.DatetimeIndex(microseconds, tz="UTC"))
 
 
-def _course_table(course: Course) -> pd.DataFrame:
+def _sorted_events(course: Course) -> Array:
     students, skills = course.students.names, course.catalog.skills.names
     events = course.report(course.students.values())
-    order = np.lexsort((_ranks(skills)[events["skill"]], _ranks(students)[events["student"]]))
-    return _table(course.name, events[order], students, skills, course.catalog.groups.names)
-
-
-def _table(
-    course: str, events: Array, students: list[str], skills: list[str], groups: list[str]
-) -> pd.DataFrame:
-    names = {
-        field: pd.array(values, dtype="str").take(events[field], allow_fill=True)
-        for field, values in (("student", students), ("skill", skills), ("group", groups))
-    }
-    state = {field: events[field] for field in STATE_FIELDS if field != "first_mastered_at"}
-    table = pd.DataFrame(names | state | {"first_mastered_at": as_times(events["first_mastered"])})
-    table.insert(0, "course", pd.Series(course, index=table.index, dtype="str"))
-    return table
+    return events.take(
+        np.lexsort((_ranks(skills)[events["skill"]], _ranks(students)[events["student"]]))
+    )
 
 
 def _ranks(names: list[str]) -> Array:
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))
-
-
-def _numbered(column: "pd.Series[Any]", number: Callable[[Any], int], missing: int) -> Array:
-    codes, names = pd.factorize(column)
-    return np.array([*map(number, names.tolist()), missing])[codes]

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from mastery.models.course import Course
-from mastery.models.frames import as_times, encode_rows
+from mastery.models.frames import as_times
 from mastery.models.kernels.layout import FEATURE, NONE, UNGRADED, Array
 from mastery.models.kernels.tracing import STEP, trace
+from mastery.models.log_inputs import LogInputs
 from mastery.models.model import Model
 from mastery.models.tracker import Tracker
 from mastery.schemas.log import to_inputs
 
 _ROWS_IN_A_BATCH = 500_000
+_FILED = np.dtype([("row", "i4"), ("item", "i4")])
 _NO_FEATURES = np.zeros(0, FEATURE)
 
 
@@ -43,10 +45,13 @@ def replay(log: pd.DataFrame, model: Model) -> pd.DataFrame:
 
 
 def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
-    """Put a log into histories. Return them, and for each of their rows its position in the log."""
+    """Put a log into histories. Return them, and for each of their rows its position in the log.
+
+    Of a submission's revisions, that is the first to have the question and the tags that count.
+    """
     tracker = Tracker()
     tracker.adopt(model, 1)
-    sources = np.zeros(len(log), np.int64)
+    filed = np.full(len(log), NONE, _FILED)
     erasures = np.flatnonzero(log["type"].notna())
     cuts = np.unique(np.r_[erasures, erasures + 1, 0 : len(log) : _ROWS_IN_A_BATCH, len(log)])
     for start, end in pairwise(cuts):
@@ -54,14 +59,21 @@ def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
         if pd.notna(rows["type"].iloc[0]):
             # The log is one course's, whatever the model calls it.
             tracker.apply_valid(list(to_inputs(rows.assign(course=_renamed(rows, model)))))
+            if model.course not in tracker.courses:
+                filed[:start] = NONE
             continue
         course = tracker.course(model.course)
-        inputs = encode_rows(tracker, course, rows)
+        inputs = LogInputs(rows).of_course(course, tracker.admit)
         course.file(inputs, checked=False)
         stored = np.flatnonzero((inputs["result"] <= UNGRADED) & ~inputs["void"])
-        sources[inputs["row"][stored]] = start + stored
+        filed[start + stored] = inputs[["row", "item"]][stored]
     course = tracker.course(model.course)
-    return course, sources[: course.storage.used["rows"]]
+    items = course.storage.state.rows["item"][: course.storage.used["rows"]]
+    counting = np.flatnonzero(filed["row"] != NONE)[::-1]
+    counting = counting[filed["item"][counting] == items[filed["row"][counting]]]
+    sources = np.zeros(len(items), np.int64)
+    sources[filed["row"][counting]] = counting
+    return course, sources
 
 
 def traced(course: Course, students: Array | None = None, features: Array = _NO_FEATURES) -> Array:

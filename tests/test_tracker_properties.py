@@ -1,15 +1,16 @@
 """Seeded random traffic, against a plain reference."""
 
 import random
+from collections import Counter
 
 import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from mastery.models import Tracker
+from mastery.models import Model, Tracker
 from mastery.models.replay import replay
 from mastery.schemas import Deleted
-from mastery.schemas.log import from_inputs
+from mastery.schemas.log import from_inputs, input_rows
 from support.reference import assert_close, last_values, reference_mastery
 from support.traffic import random_model, random_submissions, with_corrections
 
@@ -124,3 +125,21 @@ def test_a_forecast_sees_neither_its_own_answer_nor_a_later_one(rule):
             for s in submissions[cut:]
         ]
         assert forecasts(submissions[:cut] + flipped, cut) == forecasts(submissions, cut)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_training_finds_the_question_and_tags_that_the_tracker_counts(seed):
+    draw = random.Random(seed)
+    submissions = with_corrections(random_submissions(draw, 150, students=3), draw, share=0.5)
+    draw.shuffle(submissions)
+    log = input_rows(submissions)
+    responses = replay(log, Model())
+    found = log.iloc[responses["row"]]
+    assert list(found["question"]) == list(responses["question"])
+    counts = Counter(
+        ("default", student, skill)
+        for student, tags in zip(found["student"], found["skills"], strict=True)
+        for skill in tags or ["(general)"]
+    )
+    expected = reference_mastery(submissions, Model())
+    assert counts == {key: state["responses"] for key, state in expected.items()}
