@@ -17,6 +17,7 @@ from mastery.schemas import Deleted, InputError
 from mastery.schemas.readers import write_log
 from mastery.streams.local.ports import is_free
 from support.commands import MASTERY, mastery
+from support.manual import ROOT
 from support.updates import event_of
 from support.waiting import wait_for
 
@@ -50,6 +51,10 @@ def test_kafka_and_the_fallback_give_the_same_mastery(runtime, no_kafka, tmp_pat
     assert streamed["events"] > streamed["inputs"]["applied"] > 20_000
     assert {"loops", "recursion"} < {skill["skill"] for skill in streamed["skills"]}
     assert all(0 < skill["mastered"] <= skill["students"] for skill in streamed["skills"])
+    readme = (ROOT / "README.md").read_text()
+    shown = re.findall(r"^(\w+) +(\d+) +(\d+)  ━", readme, re.MULTILINE)
+    assert shown == [tuple(map(str, skill.values())) for skill in streamed["skills"][:3]]
+    assert f"{streamed['inputs']['applied']:,} submissions" in readme
 
     loop = streamed["retraining"]
     assert loop.pop("decision") == "published"

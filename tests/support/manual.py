@@ -1,0 +1,68 @@
+"""The docs' pages, and a shell in which their examples run as a reader would type them."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "examples/README.md"]
+
+_FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_NEEDS_MORE = re.compile(r"^(python3 -m venv|pip|docker|kubectl) .*\n", re.MULTILINE)
+_ANOTHER_HOST = "example.edu"
+
+_READER = r"""
+set -Eeuo pipefail
+trap 'echo "failed: $BASH_COMMAND"' ERR
+PATH=%(bin)s:$PATH
+
+# A reader gives a server a terminal of its own, and goes on when it says that it is up.
+mastery() {
+  case "$*" in
+    broker* | worker*)
+      local log=server-$((++servers)).log
+      command mastery "$@" > "$log" 2>&1 &
+      until grep -qsE 'Kafka is ready|assigned partitions' "$log"; do
+        kill -0 $! || { cat "$log"; return 1; }
+        sleep 0.1
+      done ;;
+    *) command mastery "$@" ;;
+  esac
+}
+servers=0
+
+# A reader sees an error in the answer, and is slower than a worker's round.
+curl() {
+  command curl --silent --show-error --fail --retry 20 --retry-delay 1 --retry-all-errors "$@"
+}
+"""
+
+
+def blocks(page, language):
+    return [code for fence, code in _FENCE.findall(page.read_text()) if fence == language]
+
+
+def prose(page):
+    return _FENCE.sub("", page.read_text())
+
+
+def commands(page):
+    """Return the page's shell, with each command on one line."""
+    return [code.replace("\\\n", " ") for code in blocks(page, "sh")]
+
+
+def runnable(page):
+    """Return the page's shell without what needs an installer, Docker, a cluster or a host."""
+    here = [code for code in commands(page) if _ANOTHER_HOST not in code]
+    return _NEEDS_MORE.sub("", "".join(here))
+
+
+def python(page):
+    """Return the page's Python as one program, since a block may use the names of the last."""
+    return "\n".join(blocks(page, "python"))
+
+
+def as_a_reader(shell):
+    """Return the command that runs this shell, and stops at its first failure."""
+    return ["bash", "-c", _READER % {"bin": shlex.quote(str(Path(sys.executable).parent))} + shell]
