@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from mastery.batch.domain import Domain
-from mastery.batch.training.options import GivenFixed
 from mastery.cli.log_options import LogOptions, LogPath
 from mastery.cli.model_summary import print_summary, summary
 from mastery.cli.out_path import check_out
@@ -98,7 +97,7 @@ def train(
     say(f"Wrote {out}")
 
 
-def _fixed(options: tuple[str, ...]) -> GivenFixed:
+def _fixed(options: tuple[str, ...]) -> dict[str | tuple[str, str], float | None]:
     fixed: dict[str | tuple[str, str], float | None] = {}
     for option in options:
         key, _, value = option.rpartition("=")

@@ -138,6 +138,12 @@ def test_a_kept_skill_is_bounded_for_a_new_threshold(small):
     assert after.training.skills["b"].flags == ("kept", "bounded")
 
 
+def test_a_kept_skill_takes_the_values_that_are_held_still(small):
+    before = Model(skills={"b": Skill(learn=0.11)})
+    after = train(small, q_matrix=ONE_SKILL, previous=before, fixed={"slip": 0.07})
+    assert after.skills["b"] == Skill(learn=0.11, slip=0.07)
+
+
 def test_learned_skills_keep_their_names(course):
     untagged = course.log.assign(skills=[()] * len(course.log))
     after = train(untagged, previous=course.model, skills=4, variant="plain")

@@ -126,6 +126,13 @@ def as_table(skill: Skill) -> Floats:
     return np.array([(skill.prior, *skill.rates(name)) for name in ("", *skill.by_question)], float)
 
 
+def with_values(skill: Skill, values: dict[str, float]) -> Skill:
+    """Set these parameters, on every question of the skill."""
+    table = as_table(skill)
+    table[:, [PARAMETERS.index(name) for name in values]] = list(values.values())
+    return as_skill(table, list(skill.by_question))
+
+
 def within_bounds(skill: Skill, threshold: float, fixed: Collection[str] = ()) -> Skill:
     """Move parameters that were fitted elsewhere inside the bounds."""
     table = as_table(skill)

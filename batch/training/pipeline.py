@@ -109,7 +109,7 @@ def train(
     recipe.progress(f"Fitting BKT on all students: {method.variant.name}")
     model, fits = material.model, recipe.fit(material, method)
     if previous:
-        model, fits = inherit(material, fits, previous)
+        model, fits = inherit(material, fits, previous, method.fixed)
     check_fixed({key: value for key, value in (fixed or {}).items() if value is not None}, fits)
     model = with_skills(model, fits)
     check_verdicts(model)

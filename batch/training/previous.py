@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from mastery.batch.bkt.fit import Fit, within_bounds
+from mastery.batch.bkt.fit import Fit, with_values, within_bounds
+from mastery.batch.bkt.variant import Fixed, fixed_for
 from mastery.batch.bkt.verdicts import bkt_threshold, verdict_fault
 from mastery.batch.training.recipe import Material
 from mastery.models.model import Model
@@ -10,7 +11,7 @@ from mastery.models.training_record import Evidence
 
 
 def inherit(
-    material: Material, fits: dict[str, Fit], previous: Model
+    material: Material, fits: dict[str, Fit], previous: Model, fixed: Fixed
 ) -> tuple[Model, dict[str, Fit]]:
     """Keep what the previous model knew of the questions and skills that the new log lacks.
 
@@ -28,8 +29,10 @@ def inherit(
         if practised or (learned and name not in in_use):
             continue
         evidence = Evidence(students=0, responses=0, flags=("kept",))
+        held = fixed_for(name, fixed)
+        skill = with_values(skill, held)
         if verdict_fault(skill, threshold):
-            skill = within_bounds(skill, threshold)
+            skill = within_bounds(skill, threshold, held)
             evidence = replace(evidence, flags=("kept", "bounded"))
         kept[name] = Fit(skill, evidence)
     return replace(model, medians=medians), fits | kept
