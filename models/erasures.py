@@ -21,6 +21,20 @@ class Erasures:
         erased_from = self.students.get(student_hash(student)) if self.students else None
         return erased_from is not None and (None in erased_from or course in erased_from)
 
+    def add(self, other: "Erasures") -> None:
+        """Take in another partition's."""
+        self.courses |= other.courses
+        self.students |= other.students
+        for course, event_ids in other.voided.items():
+            self.voided.setdefault(course, set()).update(event_ids)
+
+    def note(self, erasure: Erasure | CourseErasure) -> None:
+        """Note an erasure of either kind, or lift one."""
+        if isinstance(erasure, CourseErasure):
+            self.apply_to_course(erasure)
+        else:
+            self.apply(erasure)
+
     def apply_to_course(self, erasure: CourseErasure) -> bool:
         """Note a course's erasure or lift it, and return whether the course is now erased."""
         self.courses.discard(erasure.course)

@@ -100,9 +100,10 @@ def as_times(seconds: Array) -> "pd.Series[Any]":
 def _sorted_events(course: Course) -> Array:
     students, skills = course.students.names, course.catalog.skills.names
     events = course.report(course.students.values())
-    return events.take(
-        np.lexsort((_ranks(skills)[events["skill"]], _ranks(students)[events["student"]]))
+    order: Array = np.lexsort(
+        (_ranks(skills)[events["skill"]], _ranks(students)[events["student"]])
     )
+    return events[order]
 
 
 def _ranks(names: list[str]) -> Array:

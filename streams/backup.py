@@ -11,15 +11,18 @@ from mastery.models.erasures import Erasures
 from mastery.schemas import CourseErasure, Erasure, InputError, Submission, Voiding
 from mastery.schemas.clock import untimely
 from mastery.schemas.decoding import Input
+from mastery.schemas.erasure import is_restoration
 from mastery.schemas.log import input_rows
+from mastery.schemas.placement import placement
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection
-from mastery.streams.history.format import Progress
+from mastery.streams.erasure_order import Decision, ErasureOrder
 from mastery.streams.history.snapshot import History, Snapshot
-from mastery.streams.range_reader import RangeReader, reader_thread
-from mastery.streams.records import valid_inputs
+from mastery.streams.range_reader import reader_thread
+from mastery.streams.records import Moment
 from mastery.streams.stored import read_snapshot
 from mastery.streams.topics import partitions_of
+from mastery.streams.unprocessed import Unprocessed
 
 _ROWS_IN_A_PART = 100_000
 
@@ -29,31 +32,36 @@ def stored_log(
 ) -> Iterator[pd.DataFrame]:
     """Yield the log in parts: each student's accepted inputs, in the order that they arrived.
 
-    With `unprocessed`, the valid input that no worker has reached follows, so that a deployment
+    With `unprocessed`, it is as if a worker had first read all of its input, so that a deployment
     whose workers cannot start still moves whole.
     """
-    erasures, progress, history = Erasures(), {}, connection.topics.history
+    history = connection.topics.history
     partitions = partitions_of(connection, history)
+    erasures, orders = Erasures(), []
     with reader_thread(connection) as run:
+        waiting = _unprocessed(connection) if unprocessed else None
+        if waiting:
+            run(partial(waiting.survey, history, partitions))
         for partition in range(partitions):
             snapshot: Snapshot = run(partial(read_snapshot, topic=history, partition=partition))
-            progress[partition] = snapshot.progress
-            erasures.courses |= snapshot.erasures.courses
-            erasures.students |= snapshot.erasures.students
-            for name, event_ids in snapshot.erasures.voided.items():
-                erasures.voided.setdefault(name, set()).update(event_ids)
-            histories = (h for h in snapshot.histories() if course in (None, h.key.course))
-            yield from history_rows(histories)
+            orders.append(ErasureOrder(snapshot.decided))
+            decisions = waiting.decisions(partition) if waiting else []
+            gone = _decide(decisions, orders[-1], snapshot.erasures)
+            erasures.add(snapshot.erasures)
+            yield from history_rows(
+                each
+                for each in snapshot.histories()
+                if course in (None, each.key.course)
+                and not gone.covers(each.key.student, each.key.course)
+            )
+        for voiding in waiting.voidings if waiting else ():
+            erasures.voided.setdefault(voiding.course, set()).add(voiding.event_id)
         yield input_rows(_of_course(_erasure_events(erasures), course))
-        if not unprocessed:
-            return
-        # Not `ensure_topics`: a backup is the way out of topics that have the wrong shape.
-        with administer(connection, "look up the submissions") as admin:
-            [topic] = admin.describe_topics([connection.topics.submissions])
-        for partition in range(len(topic["partitions"])):
-            place = (topic["name"], str(topic["topic_id"]), partition, progress.get(partition))
-            if inputs := run(partial(_unprocessed, *place)):
-                yield input_rows(_of_course(_admitted(inputs, erasures), course))
+        if waiting:
+            for partition in range(waiting.partitions):
+                found = run(partial(waiting.submissions, partition))
+                if kept := _of_course(_kept(found, waiting, orders), course):
+                    yield input_rows(kept)
 
 
 def history_rows(histories: Iterable[History]) -> Iterator[pd.DataFrame]:
@@ -90,33 +98,35 @@ def _erasure_events(erasures: Erasures) -> Iterator[Input]:
             yield Erasure(type="erased", student_hash=digest, course=erased_from)
 
 
-async def _unprocessed(
-    topic: str, topic_id: str, partition: int, done: Progress | None, reader: RangeReader
-) -> list[Input]:
-    start = max(done.on(topic_id) if done else 0, await reader.start_of(topic, partition))
-    inputs: list[Input] = []
-    async with reader.read(topic, partition, start) as batches:
-        async for records in batches:
-            for record in records:
-                inputs += valid_inputs(record, topic_id, partition)
-    return inputs
+def _unprocessed(connection: Connection) -> Unprocessed:
+    # Not `ensure_topics`: a backup is the way out of topics that have the wrong shape.
+    with administer(connection, "look up the submissions") as admin:
+        [topic] = admin.describe_topics([connection.topics.submissions])
+    return Unprocessed(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
 
 
-def _admitted(inputs: list[Input], erasures: Erasures) -> Iterator[Input]:
-    """Leave out what a worker would drop, or reject for its time."""
-    for event in inputs:
-        if isinstance(event, Submission):
-            if not untimely(event) and not erasures.covers(event.student, event.course):
-                yield event
-        elif isinstance(event, Erasure):
+def _decide(
+    decisions: list[tuple[Decision, Moment]], order: ErasureOrder, erasures: Erasures
+) -> Erasures:
+    """Carry out decisions as a worker would, and return whose stored histories they erase."""
+    gone = Erasures()
+    for decision, received in decisions:
+        for event in order.rule_on(decision, received, forwarded=True).events:
             with suppress(InputError):
-                erasures.apply(event)
-                yield Erasure(type=event.type, student_hash=event.digest, course=event.course)
-        elif isinstance(event, Voiding):
-            yield event
-        else:
-            erasures.apply_to_course(event)
-            yield event
+                erasures.note(event)
+            if not is_restoration(event):
+                gone.note(event)
+    return gone
+
+
+def _kept(
+    found: list[tuple[Submission, Moment]], waiting: Unprocessed, orders: list[ErasureOrder]
+) -> Iterator[Submission]:
+    """Leave out what a worker would drop, or reject for its time."""
+    for submission, received in found:
+        order = orders[waiting.home(placement(submission.student))]
+        if order.keeps(submission, received) and not untimely(submission):
+            yield submission
 
 
 def _of_course(events: Iterable[Input], course: str | None) -> list[Input]:

@@ -4,14 +4,12 @@ import json
 import random
 from dataclasses import replace
 
-import pytest
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 
 from mastery.models import Tracker
 from mastery.schemas import Deleted
 from mastery.schemas.decoding import validated
 from mastery.schemas.log import from_inputs
-from mastery.schemas.placement import placement
 from mastery.schemas.readers import read_log
 from mastery.streams import Connection
 from mastery.streams.backup import stored_log
@@ -116,30 +114,6 @@ def test_a_script_erases_a_course_only_with_yes(connection):
 
 def decision(kind, suffix):
     return {"type": kind + suffix} | ({"course": "maths"} if suffix else {"student": ERASED})
-
-
-@pytest.mark.parametrize("suffix", ["", "_course"])
-@pytest.mark.parametrize("misplaced", ["erase", "restore"])
-def test_what_follows_a_restoration_counts_though_it_overtakes_a_misplaced_record(
-    connection, start_worker, suffix, misplaced
-):
-    ensure_topics(connection, partitions=3)
-    submissions = random_submissions(random.Random(6), 90, students=3, courses=["maths"])
-    for submission in submissions:
-        submission.student = ERASED if submission.student == "s0" else submission.student
-    erase, restore = decision("erase", suffix), decision("restore", suffix)
-    parts = [submissions[:30], [erase], submissions[30:60], [restore], submissions[60:]]
-    # All of it waits for the worker, so that a forward is sure to come last.
-    for part in parts:
-        if part == [decision(misplaced, suffix)]:
-            record, elsewhere = (None, json.dumps(part[0]).encode()), (placement(ERASED) + 1) % 3
-            send_bytes(connection, connection.topics.submissions, [record], elsewhere)
-        else:
-            send(connection, part)
-    drained(start_worker(connection))
-    expected = last_values(Tracker().apply(event for part in parts for event in part).updates)
-    assert ERASED in {student for _, student, _ in expected}
-    assert last_values(published(connection)) == expected
 
 
 def test_an_old_backup_does_not_erase_what_has_been_restored_since(

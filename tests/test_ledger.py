@@ -11,6 +11,7 @@ from mastery.models import Model, Tracker
 from mastery.schemas.rejection import Rejection
 from mastery.streams import Connection
 from mastery.streams.history.snapshot import Snapshot
+from mastery.streams.records import Moment, forward
 from mastery.streams.rejections import to_resend
 from mastery.streams.topics import Layout
 from mastery.streams.worker import ledger as ledger_module
@@ -53,7 +54,7 @@ class Partition:
 
     def step(self, events, received=1, first_received=None, headers=()):
         if first_received:
-            headers = [("mastery-received", first_received.to_bytes(8))]
+            *_, headers = forward({}, Moment(first_received, 0, 0))
         records = [
             SimpleNamespace(value=value, headers=headers, offset=offset, timestamp=received)
             for offset, value in enumerate(map(msgspec.json.encode, events))

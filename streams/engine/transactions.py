@@ -56,7 +56,9 @@ class Transactions:
             self._producer._sender.sender_task.cancel()
         await self._producer.client.close()
 
-    async def commit(self, records: Mapping[Destination, Sequence[Outgoing]], offset: int) -> None:
+    async def commit(
+        self, records: Mapping[Destination, Sequence[Outgoing]], offset: int | None = None
+    ) -> None:
         """Write the records and the offset, all or none. Every destination gets a marker."""
         producer = self._producer
         async with asyncio.timeout(_PATIENCE_SECONDS):
@@ -69,9 +71,12 @@ class Transactions:
                 for (topic, partition), outgoing in records.items()
                 for batch in self._batches(outgoing)
             ]
-            offsets = producer.send_offsets_to_transaction({self._input: offset}, self._group)
+            if offset is not None:
+                sends.append(
+                    producer.send_offsets_to_transaction({self._input: offset}, self._group)
+                )
             # aiokafka would commit a transaction in which a send had failed.
-            await asyncio.gather(offsets, *sends)
+            await asyncio.gather(*sends)
             await producer.commit_transaction()
 
     def _batches(self, records: Sequence[Outgoing]) -> Iterator[Any]:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from mastery.schemas import MasteryError
+from mastery.streams.records import Moment
 
 FORMAT_VERSION = 1
 
@@ -90,11 +91,11 @@ class Segment(Struct, array_like=True, gc=False):
     entries: list[Entry]
 
 
-class Decided(Struct, array_like=True):
-    """When Kafka received the latest erasure and the latest restoration, in milliseconds."""
+class Decided(Struct, array_like=True, frozen=True):
+    """When Kafka received the latest erasure, and the restorations since."""
 
-    erased: int = 0
-    restored: int = 0
+    erased: Moment | None = None
+    restored: tuple[Moment, ...] = ()
 
 
 class Progress(Struct, array_like=True):

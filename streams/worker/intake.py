@@ -8,22 +8,24 @@ from typing import Any
 import msgspec
 
 from mastery.models.tracker import Tracker
-from mastery.schemas import CourseErasure, Erasure, Submission, Voiding, limits
+from mastery.schemas import Erasure, Submission, Voiding, limits
 from mastery.schemas.decoding import Input, Refusal, decode_record, split_array
 from mastery.schemas.placement import placement
 from mastery.schemas.rejection import Origin, Rejection, sender_of
 from mastery.streams.connection import Topics
+from mastery.streams.erasure_order import Decision, ErasureOrder, subject_of
 from mastery.streams.records import (
     NO_HEADERS,
     PLACED_HEADER,
     Header,
+    Moment,
     first_received,
     forward,
+    moment_of,
     stamp,
 )
 from mastery.streams.topics import Layout
-from mastery.streams.worker.erasure_order import ErasureOrder
-from mastery.streams.worker.late_restorations import LateRestoration
+from mastery.streams.worker.missed import Missed
 from mastery.streams.worker.output import Output
 
 # On a forward whose value is a rejection. Only its student's partition knows if they are erased.
@@ -57,13 +59,13 @@ class Intake:
             headers = record.headers
             if headers and _REJECTED in headers and self._take_rejection(record):
                 continue
-            first_seen = first_received(headers) if headers else None
+            first = first_received(record) if headers else None
             decoded = decode_record(record.value or b"", headers)
             if isinstance(decoded, list):
                 for index, element in enumerate(decoded):
-                    self._sort(element, record, index, first_seen)
+                    self._sort(element, record, index, first)
             else:
-                self._sort(decoded, record, None, first_seen)
+                self._sort(decoded, record, None, first)
 
     def reject(self, position: int, reason: str) -> None:
         """Reject one of `inputs`, which the tracker has refused."""
@@ -72,60 +74,61 @@ class Intake:
         self._publish(self._rejection(Refusal(reason, original), record, index))
 
     def _sort(
-        self, event: Input | Refusal, record: Any, index: int | None, first_seen: int | None
+        self, event: Input | Refusal, record: Any, index: int | None, first: Moment | None
     ) -> None:
+        """`first` is when Kafka first received the input, if the record is a forward."""
         if isinstance(event, Submission):
             if event.event_id is None:
                 topic_id = self._layout.submissions_id
                 event.event_id = stamp(topic_id, self._partition, record.offset, index)
             course = self._tracker.courses.get(event.course)
             held = course is not None and event.student in course.students
-            if not held and self._forwards(event, record, placement(event.student)):
-                return
-            if first_seen and self._erasure_order.was_erased_since(event, first_seen):
+            if not held and (home := self._other_home(placement(event.student))) is not None:
+                self._forward(event, first or moment_of(record, index), home)
+            elif first and not self._erasure_order.keeps(event, first):
                 self._output.counts["erased"] += 1
-                return
-            self.inputs.append(event)
-            self._records.append(record)
-            self._indexes.append(index)
+            else:
+                self.inputs.append(event)
+                self._records.append(record)
+                self._indexes.append(index)
         elif isinstance(event, Refusal):
             self._refuse(self._rejection(event, record, index), record)
         else:
-            for withdrawal in self._withdrawals(event, record, first_seen):
+            for withdrawal in self._withdrawals(event, record, index, first):
                 self.inputs.append(withdrawal)
                 self._records.append(record)
                 self._indexes.append(index)
 
     def _withdrawals(
-        self, event: Erasure | CourseErasure | Voiding, record: Any, first_seen: int | None
+        self, event: Decision | Voiding, record: Any, index: int | None, first: Moment | None
     ) -> Sequence[Input]:
+        received = first or moment_of(record, index)
         if isinstance(event, Erasure):
             if len(event.student or "") > limits.ID_CHARACTERS:
                 event = Erasure(type=event.type, student_hash=event.digest, course=event.course)
-            if self._forwards(event, record, event.placement):
+            if (home := self._other_home(event.placement)) is not None:
+                self._forward(event, received, home)
                 return []
         elif PLACED_HEADER not in record.headers:
             for partition in set(range(self._layout.partitions)) - {self._partition}:
-                self._forward(event, record, partition, PLACED_HEADER)
+                self._forward(event, received, partition, PLACED_HEADER)
         if isinstance(event, Voiding):
             return [event]
-        received, forwarded = first_seen or record.timestamp, first_seen is not None
-        events, restored_at = self._erasure_order.rule_on(event, received, forwarded=forwarded)
-        if restored_at is not None:
-            late = LateRestoration(event, restored_at, record.offset)
-            self._output.late_restorations.append(late)
+        ruling = self._erasure_order.rule_on(event, received, forwarded=first is not None)
+        if ruling.missed_from:
+            missed = Missed(ruling.missed_from, record.offset, ruling.was_kept)
+            self._output.missed.setdefault(subject_of(event), []).append(missed)
         # It counts as one input, however many the tracker is given.
-        self._output.counts["applied"] += 1 - len(events)
-        return events
+        self._output.counts["applied"] += 1 - len(ruling.events)
+        return ruling.events
 
-    def _forwards(self, event: object, record: Any, placed: int, *marks: Header) -> bool:
+    def _other_home(self, placed: int) -> int | None:
+        """Return the partition of a placement, unless it is this one."""
         partition = placed % self._layout.partitions
-        if partition != self._partition:
-            self._forward(event, record, partition, *marks)
-        return partition != self._partition
+        return None if partition == self._partition else partition
 
-    def _forward(self, event: object, record: Any, partition: int, *marks: Header) -> None:
-        outgoing = forward(event, record.timestamp, *marks)
+    def _forward(self, event: object, received: Moment, partition: int, *marks: Header) -> None:
+        outgoing = forward(event, received, *marks)
         self._output.records[self._topics.submissions, partition].append(outgoing)
         self._output.counts["forwarded"] += 1
 
@@ -139,9 +142,9 @@ class Intake:
 
     def _refuse(self, rejection: Rejection, record: Any) -> None:
         sender = sender_of(rejection.original_bytes)
-        if sender and self._forwards(rejection, record, placement(sender[0]), _REJECTED):
-            return
-        if sender and self._tracker.erasures.covers(*sender):
+        if sender and (home := self._other_home(placement(sender[0]))) is not None:
+            self._forward(rejection, moment_of(record, None), home, _REJECTED)
+        elif sender and self._tracker.erasures.covers(*sender):
             self._output.counts["erased"] += 1
         else:
             self._output.counts["rejected"] += 1

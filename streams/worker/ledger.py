@@ -12,13 +12,13 @@ from mastery.models.tracker import Tracker
 from mastery.schemas import MasteryEvent
 from mastery.schemas.mastery_event import Key
 from mastery.streams.connection import Topics
+from mastery.streams.erasure_order import ErasureOrder
 from mastery.streams.history.format import Progress
 from mastery.streams.history.snapshot import History, Snapshot
 from mastery.streams.history.writer import HistoryWriter
 from mastery.streams.model_shelf import ModelShelf
 from mastery.streams.records import NO_HEADERS
 from mastery.streams.topics import Layout
-from mastery.streams.worker.erasure_order import ErasureOrder
 from mastery.streams.worker.intake import Intake
 from mastery.streams.worker.output import Output
 
@@ -39,7 +39,7 @@ class Ledger:
     ) -> None:
         self._topics, self._layout, self._partition = topics, layout, partition
         self._history = HistoryWriter()
-        self._erasure_order = ErasureOrder({}, self._history)
+        self.erasure_order = ErasureOrder({}, self._history.decided)
         self._published_to = layout.updates_id
         self._model_changes = -1
         self._totals: Counter[str] = Counter()
@@ -48,7 +48,7 @@ class Ledger:
     def resume(self, snapshot: Snapshot) -> Iterator[History]:
         """Carry on from a snapshot, and yield the histories that the tracker must be given."""
         self.tracker.erasures = snapshot.erasures
-        self._erasure_order = ErasureOrder(snapshot.decided, self._history)
+        self.erasure_order = ErasureOrder(snapshot.decided, self._history.decided)
         if snapshot.progress:
             self._totals.update(snapshot.progress.totals)
             self._published_to = snapshot.progress.updates_id
@@ -99,7 +99,7 @@ class Ledger:
 
     def _apply(self, records: Sequence[Any], output: Output) -> None:
         place = (self._topics, self._layout, self._partition)
-        intake = Intake(*place, self.tracker, self._erasure_order, output)
+        intake = Intake(*place, self.tracker, self.erasure_order, output)
         intake.read(records)
         applied = self.tracker.apply_valid(intake.inputs)
         for position, reason in applied.rejected:

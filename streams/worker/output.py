@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from mastery.schemas.mastery_event import Update
+from mastery.streams.history.format import DecidedKey
 from mastery.streams.records import Destination, Outgoing
-from mastery.streams.worker.late_restorations import LateRestoration
+from mastery.streams.worker.missed import Missed
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Output:
     )
     counts: Counter[str] = field(default_factory=Counter)
     updates: list[Update] = field(default_factory=list)
-    late_restorations: list[LateRestoration] = field(default_factory=list)
+    # By student or course. These must be found and forwarded before the commit.
+    missed: dict[DecidedKey, list[Missed]] = field(default_factory=dict)
     # When Kafka received the oldest input, in seconds since 1970.
     received: float | None = None

@@ -7,6 +7,7 @@ commit, and they read the changelog after fencing, so they start from all that w
 import asyncio
 import logging
 import time
+from contextlib import aclosing
 from typing import Any
 
 from faust.types import TP
@@ -15,8 +16,8 @@ from mastery.streams.engine.fetching import Batch, Cursor
 from mastery.streams.engine.transactions import FAILURES, Transactions
 from mastery.streams.history.snapshot import Snapshot
 from mastery.streams.worker.deployment import Deployment
-from mastery.streams.worker.late_restorations import missed_submissions
 from mastery.streams.worker.ledger import Ledger
+from mastery.streams.worker.missed import missed_submissions
 from mastery.streams.worker.output import Output
 from mastery.streams.worker.recovery import rebuild, starting_offset, unreadable
 
@@ -24,6 +25,7 @@ from mastery.streams.worker.recovery import rebuild, starting_offset, unreadable
 _RETRY_SECONDS = 3
 # An idle partition commits this often, so that Kafka goes on closing and compacting segments.
 _KEEP_ALIVE_SECONDS = 3600
+_FORWARDS_IN_A_TRANSACTION = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -124,14 +126,27 @@ class Owner:
             await self._commit(transactions, await self._next_batch())
 
     async def _commit(self, transactions: Transactions, output: Output) -> None:
-        deployment, (topic, partition) = self._deployment, self._input
-        if output.late_restorations:
-            output.records[topic, partition] += await missed_submissions(
-                deployment.reader, topic, deployment.layout, partition, output.late_restorations
-            )
+        if output.missed:
+            await self._forward_missed(transactions, output)
         await transactions.commit(output.records, output.offset)
         self._committed_at, self._committing_recomputed = time.monotonic(), False
-        deployment.metrics.committed(output)
+        self._deployment.metrics.committed(output)
+
+    async def _forward_missed(self, transactions: Transactions, output: Output) -> None:
+        assert self.ledger
+        deployment, order = self._deployment, self.ledger.erasure_order
+        forwards = output.records[self._input]
+        found = missed_submissions(
+            deployment.reader, self._input, deployment.layout, order, output.missed
+        )
+        async with aclosing(found):
+            async for some in found:
+                self.progressed_at = time.monotonic()
+                if len(forwards) < _FORWARDS_IN_A_TRANSACTION:
+                    forwards += some
+                else:
+                    # Too many for one transaction. After a crash, these come twice, as duplicates.
+                    await transactions.commit({self._input: some})
 
     async def _recover(self) -> None:
         deployment, self.progressed_at = self._deployment, None
