@@ -101,7 +101,7 @@ class Course:
     def take(self, inputs: Array, on_events: Callable[[Array], object]) -> None:
         """Apply inputs, and leave in each what became of it."""
         storage = self.storage
-        for events in storage.run(tracking.take, inputs, _bounds(), False):
+        for events in storage.run(tracking.take, inputs, _bounds()):
             on_events(events)
         if storage.used["pending"]:
             storage.used["pending"] = 0
@@ -115,7 +115,7 @@ class Course:
 
         Inputs that were `checked` when they first came are not held to today's limits.
         """
-        for _ in self.storage.run(tracking.take, inputs, _UNBOUND if checked else _bounds(), True):
+        for _ in self.storage.run(tracking.file, inputs, _UNBOUND if checked else _bounds()):
             pass
 
     def recompute(self, students: Array, on_events: Callable[[Array], object]) -> None:

@@ -53,26 +53,18 @@ def has_room(state: State, student: Record) -> bool:
 
 
 @in_place
-def take(state: State, inputs: Array, start: int, bounds: Bounds, filing_only: bool) -> int:
+def take(state: State, inputs: Array, start: int, bounds: Bounds) -> int:
     """File inputs and bring their students' cells up to date, or leave the students pending."""
     if start == 0:
         state.used[0].emitted = 0
     for source in range(start, len(inputs)):
         new = inputs[source]
-        if new.student == NONE:
-            new.result = ERASED
+        if new.student != NONE and not has_room(state, state.students[new.student]):
+            return source
+        filed = _admit(state, new, bounds)
+        if filed == UNTOUCHED:
             continue
         student = state.students[new.student]
-        if not has_room(state, student):
-            return source
-        if not new.void and (new.time < bounds.earliest or new.time > bounds.latest):
-            new.result = TOO_EARLY if new.time < bounds.earliest else TOO_FAR_AHEAD
-            continue
-        if student.sequence == 0:
-            student.model = state.policy[0].model
-        filed = file_input(state, new, bounds.most_rows)
-        if filed == UNTOUCHED or filing_only:
-            continue
         flooding = state.used[0].emitted > _SPARE_EVENTS + _MOST_SKILLS * source
         if filed == EXTENDED and student.pending == NONE and not flooding:
             _advance_and_emit(state, source, new.row)
@@ -84,6 +76,17 @@ def take(state: State, inputs: Array, start: int, bounds: Bounds, filing_only: b
             state.used[0].pending += 1
         else:
             _rebuild_and_emit(state, student, inputs)
+    return len(inputs)
+
+
+@in_place
+def file(state: State, inputs: Array, start: int, bounds: Bounds) -> int:
+    """Only file inputs. Apart from `take`, so that training compiles nothing that makes events."""
+    for source in range(start, len(inputs)):
+        new = inputs[source]
+        if new.student != NONE and not has_room(state, state.students[new.student]):
+            return source
+        _admit(state, new, bounds)
     return len(inputs)
 
 
@@ -107,6 +110,21 @@ def report(state: State, students: Array, start: int) -> int:
             return position
         emit_unchanged(state, student, int(NONE), int(MODEL), int(NONE))
     return len(students)
+
+
+@inner
+def _admit(state: State, new: Record, bounds: Bounds) -> int:
+    """File an input unless it is refused, and say what became of its student's history."""
+    if new.student == NONE:
+        new.result = ERASED
+        return UNTOUCHED
+    if not new.void and (new.time < bounds.earliest or new.time > bounds.latest):
+        new.result = TOO_EARLY if new.time < bounds.earliest else TOO_FAR_AHEAD
+        return UNTOUCHED
+    student = state.students[new.student]
+    if student.sequence == 0:
+        student.model = state.policy[0].model
+    return file_input(state, new, bounds.most_rows)
 
 
 @inner
