@@ -54,7 +54,7 @@ class LogOptions:
     skill_model
         Which KC model of a DataShop export to read. Otherwise Default, or the first useful one.
     encoding
-        The encoding of a log that is not UTF-8, such as cp1252 or utf-16.
+        The encoding of a log that is not Unicode or Windows-1252, such as cp1251.
     q_matrix_encoding
         The same for the Q-matrix.
     sheet

@@ -75,6 +75,8 @@ SAVED = {
     "other names": CLEAN.replace("student,question,correct", "User ID,Problem-Id,CORRECT"),
     "words": CLEAN.replace(",1,", ",Yes,").replace(",0,", ",FALSE,"),
     "shares": CLEAN.replace("0.9", "90%").replace("0.25", "1/4"),
+    "windows": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
     "marked files joined": CLEAN.replace("007", f"\ufeff{CLEAN.splitlines()[0]}\n007"),
     "no zone": timed("2020-09-14 10:03", "2020-09-14 22:04"),
     "mixed zones": timed("2020-09-14 12:03:00 +0200", "2020-09-14 18:04 America/New_York"),
@@ -102,13 +104,10 @@ def test_a_file_as_people_save_it_gives_the_clean_files_log(save, name):
     pd.testing.assert_frame_equal(read_log(save(SAVED[name])), as_log(pd.DataFrame(RECORDS)))
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("mac-roman", 2)])
-def test_text_that_is_not_utf_8_is_never_guessed_at(save, encoding, line):
-    path = save(CLEAN.encode(encoding))
-    with pytest.raises(InputError, match=f"line {line}: not utf-8 text.*--encoding"):
-        read_log(path)
-    assert read_log(path, encoding=encoding)["student"][0] == "Zoë"
-    with pytest.raises(InputError, match="'excel' is not an encoding"):
+def test_an_unusual_encoding_is_named_with_an_option(save):
+    path = save(CLEAN.encode("mac-roman"))
+    assert read_log(path, encoding="mac-roman")["student"][0] == "Zoë"
+    with pytest.raises(InputError, match="not text in 'excel'"):
         read_log(path, encoding="excel")
 
 

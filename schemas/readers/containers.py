@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -33,10 +34,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\xfd7zXZ": lzma.decompress,
     b"\x28\xb5\x2f\xfd": lambda data: pa.input_stream(pa.py_buffer(data), "zstd").read(),
 }
-_ENCODING_ADVICE = (
-    "Save it as CSV UTF-8, or give --encoding (for a Q-matrix, --q-matrix-encoding): Excel's plain "
-    "CSV is cp1252 in Western Europe and the Americas, and its Unicode Text is utf-16"
-)
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODING_OPTIONS = "--encoding (for a Q-matrix, --q-matrix-encoding)"
 _HEADER_BYTES = 1000
 _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
@@ -71,24 +70,34 @@ def open_table(
         raise InputError(f"cannot be opened: {error}") from None
     if data.startswith((_ZIP, _OLD_EXCEL)):
         return read_workbook(data, known, sheet)
-    data = _in_utf8(data, encoding or "utf-8")
+    data, read_as = _in_utf8(data, [encoding] if encoding else _USUAL_ENCODINGS)
     if b"\0" in data[:_HEADER_BYTES].partition(b"\n")[0]:
         raise InputError("not a table in a known format; if it is text, give its encoding")
     if not data or data.isspace():
         if ".jsonl" in Path(path).suffixes:
             return read_json(b"[]")
         raise InputError("the file is empty")
-    return read_json(data) if looks_like_json(data) else read_delimited(data, known)
+    table = read_json(data) if looks_like_json(data) else read_delimited(data, known)
+    if read_as == "cp1252" and not encoding and not data.isascii():
+        table.notes.append(f"read as Windows-1252; if names look wrong, give {_ENCODING_OPTIONS}")
+    return table
 
 
-def _in_utf8(data: bytes, encoding: str) -> bytes:
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise InputError(f"{shown(encoding)} is not an encoding, such as cp1252") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"line {line}: not {encoding} text. {_ENCODING_ADVICE}") from None
+def _in_utf8(data: bytes, encodings: list[str]) -> tuple[bytes, str]:
+    # With next to no sample to judge by, the first of the encodings that fits every byte wins.
+    decoded = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=encodings,
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None:
+        raise InputError(
+            f"not text in {' or '.join(map(shown, encodings))}: give {_ENCODING_OPTIONS}"
+        )
+    return str(decoded).encode(), decoded.encoding
 
 
 def _unpacked(data: bytes) -> bytes:
