@@ -6,7 +6,6 @@ import logging
 import signal
 import traceback
 
-from mastery.models.tracker import Tracker
 from mastery.schemas import MasteryError
 from mastery.streams.api.listening import Listening
 from mastery.streams.connection import Connection
@@ -15,6 +14,7 @@ from mastery.streams.range_reader import reading
 from mastery.streams.topics import Layout
 from mastery.streams.worker.deployment import Deployment
 from mastery.streams.worker.member import Worker
+from mastery.streams.worker.warming import warm_up
 from mastery.streams.worker.web import application, serving
 
 # A batch makes many short-lived objects and no cycles, so frequent collection only costs time.
@@ -28,7 +28,10 @@ async def serve(
 ) -> None:
     """Work until SIGTERM or SIGINT."""
     url = listening.url(connection)
-    _warm_up()
+    warm_up()
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     async with reading(connection) as reader:
         models = ModelShelf(reader, connection.topics.models)
         deployment = Deployment(connection, layout, reader, models, skip_lost_input)
@@ -46,16 +49,3 @@ async def serve(
                 log.error("%s", "".join(traceback.format_tb(error.__traceback__)))
                 raise MasteryError(f"the worker met an unexpected {type(error).__name__}") from None
     log.info("stopped")
-
-
-def _warm_up() -> None:
-    """Compile or load the kernels before joining the group, which would wait on them."""
-    tracker = Tracker()
-    tracker.update({"student": "s", "question": "q", "correct": True})
-    tracker.explain("s")
-    tracker.recommend("s")
-    tracker.set_model(tracker.model()[0])
-    tracker.update({"type": "erase", "student": "s"})
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
