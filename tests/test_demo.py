@@ -54,7 +54,8 @@ def test_kafka_and_the_fallback_give_the_same_mastery(runtime, no_kafka, tmp_pat
     readme = (ROOT / "README.md").read_text()
     shown = re.findall(r"^(\w+) +(\d+) +(\d+)  ━", readme, re.MULTILINE)
     assert shown == [tuple(map(str, skill.values())) for skill in streamed["skills"][:3]]
-    assert f"{streamed['inputs']['applied']:,} submissions" in readme
+    for step in ("Model", "Stream", "Drift", "Retrain"):
+        assert re.search(f"^{step}  .*", readme, re.MULTILINE)[0] in fallback.stderr
 
     loop = streamed["retraining"]
     assert loop.pop("decision") == "published"
