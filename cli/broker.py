@@ -2,29 +2,33 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
+from cyclopts import Parameter
 from rich.progress import BarColumn, DownloadColumn, Progress
 
 from mastery.cli.output import notes, say
 from mastery.cli.termination import interrupt_on_termination
 from mastery.streams.local import KafkaRuntime, LocalBroker, kafka_runtime
 
+# A variable of its own comes first, since MASTERY_PORT is the worker's too.
+Port = Annotated[int, Parameter(env_var="MASTERY_KAFKA_PORT")]
 
-# Not `--port`, whose variable MASTERY_PORT would put a worker on the same port.
-def broker(*, kafka_port: int = 9092, data_dir: Path | None = None) -> None:
+
+def broker(*, port: Port = 9092, data_dir: Path | None = None) -> None:
     """Run a single-node Apache Kafka on loopback, until Ctrl-C.
 
     Parameters
     ----------
-    kafka_port
+    port
         The port that clients connect to.
     data_dir
         Where the topics are kept from one run to the next. By default, in the user's data folder.
     """
     interrupt_on_termination()
     folder = data_dir or platformdirs.user_data_path("mastery-tracker") / "broker"
-    node = LocalBroker(folder, port=kafka_port, runtime=runtime_with_progress())
+    node = LocalBroker(folder, port=port, runtime=runtime_with_progress())
     say(f"Starting Kafka, with its data in {node.data_dir}")
     with suppress(KeyboardInterrupt), node:
         print(f"Kafka is ready on {node.address}", flush=True)
