@@ -14,8 +14,8 @@ from mastery.cli.log_options import LogOptions
 from mastery.cli.output import Json, print_json, results, say
 from mastery.cli.printable import printable
 from mastery.models.advice import COUNT, RECENT, TARGET, Explanation, Recommendations, Step
-from mastery.models.explaining import rounded_down
 from mastery.models.model import Model
+from mastery.models.rounding import rounded_down
 from mastery.models.tracker import Tracker
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError

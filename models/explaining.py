@@ -7,6 +7,7 @@ import numpy as np
 from mastery.models.advice import Explanation, Step
 from mastery.models.kernels.layout import UNTIMED, Array
 from mastery.models.model import Policy
+from mastery.models.rounding import rounded_down
 from mastery.models.student_copy import StudentCopy
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -40,11 +41,6 @@ def explain(
     if most_steps is not None and steps > most_steps:
         steps = most_steps // len(moves)
     return [explanation(copy, name, own, most_steps=steps) for name, own in moves.items()]
-
-
-def rounded_down(score: float) -> float:
-    """Cut a score to three decimals. If it were rounded, 0.9496 would seem to have reached 0.95."""
-    return int(score * 1000 + 1e-6) / 1000
 
 
 def _check_known(copy: StudentCopy, skill: str) -> None:

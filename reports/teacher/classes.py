@@ -10,6 +10,7 @@ from msgspec import Struct
 from mastery.models.course import Course
 from mastery.models.kernels.layout import NONE, Array
 from mastery.models.model import Model, Verdict
+from mastery.models.rounding import rounded_down
 
 # Stuck: after this many responses, both BKT and the EMA are still under this level. Either alone
 # would flag a student for a couple of slips, or for a slow start.
@@ -87,13 +88,6 @@ def is_stuck(responses: Any, bkt: Any, ema: Any, mastered: Any) -> Any:
     """Judge one state, or arrays of them."""
     low = (bkt < STUCK_UNDER) & (ema < STUCK_UNDER)
     return low & (responses >= STUCK_RESPONSES) & np.logical_not(mastered)
-
-
-def rounded_down(shares: Array, decimals: int) -> Array:
-    """Shorten shares without lifting one to a threshold, or to certainty, that it is under."""
-    scale = 10**decimals
-    shortened: Array = np.floor(shares * scale + 1e-8) / scale
-    return shortened
 
 
 def members(course: Course, group: str | None) -> Array:

@@ -14,6 +14,7 @@ from mastery.models.course import Course
 from mastery.models.explaining import explain
 from mastery.models.kernels.layout import Array
 from mastery.models.recommending import bank_of, next_questions
+from mastery.models.rounding import rounded_down
 from mastery.models.student_copy import StudentCopy
 from mastery.models.tracker import Tracker
 from mastery.reports.page import render
@@ -92,7 +93,7 @@ def _student(course: Course, student: str) -> dict[str, object]:
 def _step_columns(moves: Array) -> dict[str, list[float]]:
     """Steps are most of a file, so they go as columns, with numbers for skills and questions."""
     columns = {name: moves[name] for name in ("skill", "question", "time", "correct", "streak")}
-    columns |= {name: classes.rounded_down(moves[name], 3) for name in ("score", "bkt", "ema")}
+    columns |= {name: rounded_down(moves[name]) for name in ("score", "bkt", "ema")}
     return {name: column.tolist() for name, column in columns.items()}
 
 
