@@ -12,8 +12,8 @@ from mastery.cli.output import notes, say
 from mastery.cli.termination import interrupt_on_termination
 from mastery.streams.local import KafkaRuntime, LocalBroker, kafka_runtime
 
-# A variable of its own comes first, since MASTERY_PORT is the worker's too.
-Port = Annotated[int, Parameter(env_var="MASTERY_KAFKA_PORT")]
+# Not from MASTERY_PORT, which would put a worker on the same port.
+Port = Annotated[int, Parameter(allow_config=False, env_var="MASTERY_KAFKA_PORT")]
 
 
 def broker(*, port: Port = 9092, data_dir: Path | None = None) -> None:

@@ -16,6 +16,9 @@ from mastery.schemas.submission import DEFAULT_COURSE
 
 Output = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
 
+# Not from MASTERY_Q_MATRIX, which names the expert's file that the other commands read.
+QMatrixOutput = Annotated[Output, Parameter(allow_config=False, env_var="MASTERY_Q_MATRIX_OUT")]
+
 
 def show(model: Path, /, *, json: Json = False) -> None:
     """Describe a model file: its policy, its held-out scores, and each skill's parameters.
@@ -32,7 +35,7 @@ def show(model: Path, /, *, json: Json = False) -> None:
         print_summary(loaded)
 
 
-def export(model: Path, /, *, q_matrix: Output = None, pybkt: Output = None) -> None:
+def export(model: Path, /, *, q_matrix: QMatrixOutput = None, pybkt: Output = None) -> None:
     """Write a model's Q-matrix, its parameters, or both. A name of - is standard output.
 
     Parameters

@@ -40,7 +40,8 @@ def _joined(pieces: list[pd.Series]) -> pd.Series:
 
 def is_graded(log: pd.DataFrame) -> "pd.Series[bool]":
     """Mark the rows that have an outcome, and are not voids."""
-    marked = log["correct"].notna() | log["score"].notna() | (log["tests_total"] > 0)
+    tested = (log["tests_total"] > 0) & log["tests_passed"].notna()
+    marked = log["correct"].notna() | log["score"].notna() | tested
     return (marked | log["assisted"]) & ~log["void"]
 
 
