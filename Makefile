@@ -14,7 +14,7 @@ help: ## List these commands
 demo: $(VENV)/installed ## Run Kafka, a worker and a simulated course on this machine
 	@$(BIN)/mastery demo $(ARGS)
 
-faults: $(VENV)/installed ## Run the long fault suite on Kafka (about half an hour)
+faults: $(VENV)/installed ## Run the long fault suite on Kafka (about twenty minutes)
 	FAULTS=long $(BIN)/pytest -s --tb=short tests/test_faults.py
 
 test: lint types imports ## Run the linter, the type checker, the import rules and the tests
