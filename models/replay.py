@@ -52,8 +52,9 @@ def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
     tracker = Tracker()
     tracker.adopt(model, 1)
     filed = np.full(len(log), NONE, _FILED)
-    erasures = np.flatnonzero(log["type"].notna())
-    cuts = np.unique(np.r_[erasures, erasures + 1, 0 : len(log) : _ROWS_IN_A_BATCH, len(log)])
+    # Each run of submissions, or of other inputs, is taken together.
+    runs = 1 + np.flatnonzero(np.diff(log["type"].notna().to_numpy()))
+    cuts = np.unique(np.r_[runs, 0 : len(log) : _ROWS_IN_A_BATCH, len(log)])
     for start, end in pairwise(cuts):
         rows = log.iloc[start:end]
         if pd.notna(rows["type"].iloc[0]):

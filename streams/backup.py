@@ -125,7 +125,9 @@ def _kept(
     """Leave out what a worker would drop, or reject for its time."""
     for submission, received in found:
         order = orders[waiting.home(placement(submission.student))]
-        if order.keeps(submission, received) and not untimely(submission):
+        if order.keeps(submission.student, submission.course, received) and not untimely(
+            submission
+        ):
             yield submission
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from mastery.schemas import CourseErasure, Erasure, Submission
+from mastery.schemas import CourseErasure, Erasure
 from mastery.schemas.erasure import is_from_a_backup, is_restoration, student_hash
 from mastery.streams.history.format import Decided, DecidedKey
 from mastery.streams.records import Moment
@@ -19,6 +19,7 @@ Decision = Erasure | CourseErasure
 Timeline = dict[str | None, Decided]
 
 _ALWAYS, _NEVER = Moment(-(2**63), 0, 0), Moment(2**63 - 1, 0, 0)
+_LATEST = _NEVER._replace(offset=-1)
 _UNDECIDED = Decided()
 _RESTORATIONS_KEPT = 64
 
@@ -49,11 +50,11 @@ class ErasureOrder:
             self._timelines[subject][course] = times
         self._store = store
 
-    def keeps(self, submission: Submission, received: Moment) -> bool:
-        """Whether a submission that Kafka received at this moment counts, by what is known now."""
+    def keeps(self, student: str, course: str, received: Moment = _LATEST) -> bool:
+        """Whether a submission counts that Kafka received at a moment, by default after all."""
         return not self._timelines or all(
-            kept_by(self._timelines.get(subject, {}), submission.course, received)
-            for subject in subjects_of(submission)
+            kept_by(self._timelines.get(subject, {}), course, received)
+            for subject in subjects_of(student, course)
         )
 
     def rule_on(self, event: Decision, received: Moment, *, forwarded: bool) -> Ruling:
@@ -91,9 +92,9 @@ def subject_of(event: Decision) -> DecidedKey:
     return _place(key_of(event))[0]
 
 
-def subjects_of(submission: Submission) -> tuple[DecidedKey, DecidedKey]:
-    """Return a submission's student and its course."""
-    return DecidedKey(student_hash(submission.student), None), DecidedKey(None, submission.course)
+def subjects_of(student: str, course: str) -> tuple[DecidedKey, DecidedKey]:
+    """Return the keys of the two timelines that judge a submission."""
+    return DecidedKey(student_hash(student), None), DecidedKey(None, course)
 
 
 def kept_by(timeline: Timeline, course: str, received: Moment) -> bool:

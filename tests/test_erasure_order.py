@@ -106,15 +106,16 @@ def test_the_stream_and_a_backup_equal_the_batch(connection, start_worker, seed)
 def test_a_late_restoration_wins_back_more_than_one_transaction_holds(connection, start_worker):
     ensure_topics(connection, partitions=2)
     student = next(name for name in "abcdef" if placement(name) % 2 == 0)
-    answer = {"student": student, "question": "q1", "correct": True}
+    answer = {"student": student, "question": "q1"}
     send(connection, [{"type": "erase_course", "course": "default"}])
     restoration = b'{"type": "restore_course", "course": "default"}'
     send_bytes(connection, connection.topics.submissions, [(None, restoration)], partition=1)
     [*_, last] = sorted(r.timestamp for r in raw_records(connection, connection.topics.submissions))
     wait_for(lambda: time.time() * 1000 > last + 1, "Kafka's clock to move on")
-    records = [(None, msgspec.json.encode([answer] * 4000))] * 15
+    wrong, right = (msgspec.json.encode([answer | {"correct": c}] * 4000) for c in (False, True))
+    records = [(None, wrong)] + [(None, right)] * 14
     send_bytes(connection, connection.topics.submissions, records, partition=0)
     drained(worker := start_worker(connection))
     [state] = last_values(published(connection)).values()
-    assert state["responses"] == 60_000
+    assert (state["responses"], state["streak"]) == (60_000, 56_000)
     assert not worker.metrics()["mastery_submissions_total:duplicate"]

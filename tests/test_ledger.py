@@ -149,3 +149,11 @@ def test_a_rejected_cloud_event_keeps_its_id_for_a_resend():
     [(_, value, _)] = output.records[TOPICS.rejected, 0]
     again = to_resend(msgspec.json.decode(value, type=Rejection))
     assert partition.step([again]).counts["rejected"] == 1
+
+
+def test_a_bad_record_meets_the_erasure_or_restoration_before_it_in_its_batch():
+    partition, bad = Partition(), {"student": "s1", "question": "q1", "corect": True}
+    output = partition.step([{"type": "erase", "student": "s1"}, bad])
+    assert (output.counts["erased"], output.records[TOPICS.rejected, 0]) == (1, [])
+    output = partition.step([{"type": "restore", "student": "s1"}, bad], received=2)
+    assert len(output.records[TOPICS.rejected, 0]) == 1

@@ -85,7 +85,7 @@ class Intake:
             held = course is not None and event.student in course.students
             if not held and (home := self._other_home(placement(event.student))) is not None:
                 self._forward(event, first or moment_of(record, index), home)
-            elif first and not self._erasure_order.keeps(event, first):
+            elif first and not self._erasure_order.keeps(event.student, event.course, first):
                 self._output.counts["erased"] += 1
             else:
                 self.inputs.append(event)
@@ -144,7 +144,7 @@ class Intake:
         sender = sender_of(rejection.original_bytes)
         if sender and (home := self._other_home(placement(sender[0]))) is not None:
             self._forward(rejection, moment_of(record, None), home, _REJECTED)
-        elif sender and self._tracker.erasures.covers(*sender):
+        elif sender and not self._erasure_order.keeps(*sender):
             self._output.counts["erased"] += 1
         else:
             self._output.counts["rejected"] += 1

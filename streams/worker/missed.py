@@ -40,10 +40,10 @@ async def missed_submissions(
         return (
             any(
                 offset < span.offset and not kept_by(span.was_kept, submission.course, received)
-                for subject in subjects_of(submission)
+                for subject in subjects_of(submission.student, submission.course)
                 for span in missed.get(subject, ())
             )
-            and order.keeps(submission, received)
+            and order.keeps(submission.student, submission.course, received)
             and placement(submission.student) % layout.partitions == partition
         )
 

@@ -15,6 +15,7 @@ from faust.types import TP
 from mastery.streams.engine.fetching import Batch, Cursor
 from mastery.streams.engine.transactions import FAILURES, Transactions
 from mastery.streams.history.snapshot import Snapshot
+from mastery.streams.records import Outgoing
 from mastery.streams.worker.deployment import Deployment
 from mastery.streams.worker.ledger import Ledger
 from mastery.streams.worker.missed import missed_submissions
@@ -135,18 +136,19 @@ class Owner:
     async def _forward_missed(self, transactions: Transactions, output: Output) -> None:
         assert self.ledger
         deployment, order = self._deployment, self.ledger.erasure_order
-        forwards = output.records[self._input]
+        forwards: list[Outgoing] = []
         found = missed_submissions(
             deployment.reader, self._input, deployment.layout, order, output.missed
         )
         async with aclosing(found):
             async for some in found:
                 self.progressed_at = time.monotonic()
-                if len(forwards) < _FORWARDS_IN_A_TRANSACTION:
-                    forwards += some
-                else:
+                forwards += some
+                if len(forwards) >= _FORWARDS_IN_A_TRANSACTION:
                     # Too many for one transaction. After a crash, these come twice, as duplicates.
-                    await transactions.commit({self._input: some})
+                    await transactions.commit({self._input: forwards})
+                    forwards = []
+        output.records[self._input] += forwards
 
     async def _recover(self) -> None:
         deployment, self.progressed_at = self._deployment, None
