@@ -44,7 +44,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@echo "Setting up $(VENV), which takes about a minute"
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	@$(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java,pybkt]'
+	@PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --group dev --editable '.[java,pybkt]'
 	@touch $@
 
 # mypy and import-linter cannot follow the package-dir mapping, so they read a folder of links.
