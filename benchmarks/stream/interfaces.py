@@ -90,6 +90,7 @@ def each_call(call: Callable[[], object], times: int) -> str:
 def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
     course = simulate(students=max(rows, _SMALLEST_TO_TRAIN) // _ROWS_OF_A_STUDENT, seed=rows)
     log = course.log.sample(rows, random_state=0).sort_index().reset_index(drop=True)
+    (folder / "simulated.csv").unlink(missing_ok=True)
     write_log(log, folder / "log.csv")
     write_q_matrix(course.q_matrix, folder / "q.csv")
     connection, student = Connection(broker, prefix=f"rows{rows}"), log["student"][0]
@@ -119,7 +120,7 @@ def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
     commands(*ONLINE)
     repeat(calls.through_kafka(log, connection, replace(connection, prefix=f"unread{rows}")))
     repeat(calls.over_http(worker.port, log, student))
-    commands(*["retrain --min-new 0 --dry-run"] * fitting, *LAST)
+    commands(*LAST)
     worker.stop()
 
 
@@ -127,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 100_000, 1_000_000])
     parser.add_argument(
-        "--no-fitting", action="store_true", help=f"leave out retrain and {FITTING}"
+        "--no-fitting", action="store_true", help=f"leave out {FITTING}"
     )
     options = parser.parse_args()
     with rig.local_kafka() as (broker, folder):
