@@ -127,9 +127,7 @@ def measure(rows: int, broker: str, folder: Path, fitting: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 100_000, 1_000_000])
-    parser.add_argument(
-        "--no-fitting", action="store_true", help=f"leave out {FITTING}"
-    )
+    parser.add_argument("--no-fitting", action="store_true", help=f"leave out {FITTING}")
     options = parser.parse_args()
     with rig.local_kafka() as (broker, folder):
         for rows in options.rows:
