@@ -86,7 +86,7 @@ def worker(course, connection, start_worker):
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
-    """Runs a page's shell and then its Python, and returns what the shell printed.
+    """Runs a page's shell and then its Python, and returns the shell's standard output.
 
     The servers that it starts stay up until the test ends.
     """
@@ -97,7 +97,6 @@ def follow(tmp_path, monkeypatch):
         running.callback(process.kill)
         assert process.wait() == 0, process.output()
         assert "Traceback" not in process.output()
-        return process.output()
 
     def follow(page, worker=None, kafka_port=None):
         kafka_port = kafka_port or free_port()
@@ -120,9 +119,10 @@ def follow(tmp_path, monkeypatch):
 
         for name in re.findall(r"(?<![\w.])(?:curl|jq|kcat|openssl)\b", runnable(page)):
             program(name)
-        printed = run(as_a_reader(here(runnable(page))), environment)
+        results = tmp_path / "results.txt"
+        run(as_a_reader(here(runnable(page)), results), environment)
         run([sys.executable, "-c", here(python(page))], environment)
-        return printed
+        return results.read_text()
 
     with ExitStack() as running:
         yield follow

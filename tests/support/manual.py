@@ -14,8 +14,9 @@ _ANOTHER_HOST = "example.edu"
 
 _READER = r"""
 set -Eeuo pipefail
-trap 'echo "failed: $BASH_COMMAND"' ERR
+trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 PATH=%(bin)s:$PATH
+exec > %(results)s
 
 # A reader gives a server a terminal of its own, and goes on when it says that it is up.
 mastery() {
@@ -24,7 +25,7 @@ mastery() {
       local log=server-$((++servers)).log
       command mastery "$@" > "$log" 2>&1 &
       until grep -qsE 'Kafka is ready|assigned partitions' "$log"; do
-        kill -0 $! || { cat "$log"; return 1; }
+        kill -0 $! || { cat "$log" >&2; return 1; }
         sleep 0.1
       done ;;
     *) command mastery "$@" ;;
@@ -32,9 +33,9 @@ mastery() {
 }
 servers=0
 
-# A reader sees an error in the answer, and is slower than a worker's round.
+# A reader sees an error in the answer.
 curl() {
-  command curl --silent --show-error --fail --retry 20 --retry-delay 1 --retry-all-errors "$@"
+  command curl --silent --show-error --fail "$@"
 }
 """
 
@@ -63,6 +64,11 @@ def python(page):
     return "\n".join(blocks(page, "python"))
 
 
-def as_a_reader(shell):
-    """Return the command that runs this shell, and stops at its first failure."""
-    return ["bash", "-c", _READER % {"bin": shlex.quote(str(Path(sys.executable).parent))} + shell]
+def as_a_reader(shell, results):
+    """Return the command that runs this shell, and stops at its first failure.
+
+    Standard output goes to the file `results`, apart from progress and warnings.
+    """
+    paths = {"bin": Path(sys.executable).parent, "results": results}
+    quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
+    return ["bash", "-c", _READER % quoted + shell]
