@@ -1,5 +1,6 @@
 """The entry point. A command's module loads only when it runs, which keeps `--help` quick."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ from mastery.schemas.errors import MasteryError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# pandas and numba make 100,000 objects as they load, which the default would walk again and again.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 # Name, where the function is, and its line in `mastery --help`.
 _COMMANDS: list[tuple[str, str, str]] = [
@@ -75,6 +78,7 @@ def build_app() -> App:
 
 def main() -> None:
     """Run the command line. What a user can mend is reported in one line."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         build_app()()
     except KeyboardInterrupt:
@@ -92,6 +96,9 @@ def main() -> None:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {where}{error.strerror or error}")
+    finally:
+        # Taking those objects apart on the way out is a quarter of a short command's time.
+        gc.freeze()
 
 
 def _version() -> str:
