@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mastery.models.catalog import Item
 from mastery.models.course import Course
 from mastery.models.kernels.layout import INPUT, NONE, Array
 
@@ -24,19 +25,11 @@ class LogInputs:
         for field in ("score", "tests_passed", "tests_total", "revision", "assisted", "void"):
             inputs[field] = rows[field].to_numpy()
         inputs["correct"] = rows["correct"].to_numpy(np.int8, na_value=NONE)
-        items = rows["question"]
-        if any(rows["skills"].to_numpy()):
-            pairs = zip(items.fillna("").tolist(), rows["skills"], strict=True)
-            items = pd.Series([pair if pair[1] else pair[0] for pair in pairs], dtype=object)
         # These three hold places in `_names` until a course gives them its own numbers.
         self._names: dict[str, list[Any]] = {}
-        for field, column in (
-            ("student", rows["student"]),
-            ("group", rows["group"]),
-            ("item", items),
-        ):
-            inputs[field], names = pd.factorize(column)
-            self._names[field] = [*names.tolist(), None]
+        for field in ("student", "group"):
+            inputs[field], self._names[field] = _numbered(rows[field])
+        inputs["item"], self._names["item"] = _numbered_items(rows)
 
     def of_course(
         self, course: Course, admit: Callable[[Course, str], int], positions: Array | None = None
@@ -52,7 +45,21 @@ class LogInputs:
         for field, number in numberings.items():
             codes, places = pd.factorize(inputs[field])
             names = self._names[field]
-            inputs[field] = np.array([number(names[place]) for place in places.tolist()], int)[
-                codes
-            ]
+            numbers = np.array([number(names[place]) for place in places.tolist()], int)
+            inputs[field] = numbers[codes]
         return inputs
+
+
+def _numbered(column: "pd.Series[Any]") -> tuple[Array, list[Any]]:
+    """Return each row's place in a list of the column's values. A gap's is -1, which holds None."""
+    places, values = pd.factorize(column)
+    return places, [*values.tolist(), None]
+
+
+def _numbered_items(rows: pd.DataFrame) -> tuple[Array, list[Item]]:
+    """The same for each row's question with its tags, without making a pair for every row."""
+    of_question, questions = _numbered(rows["question"])
+    of_tags, tags = _numbered(rows["skills"])
+    places, pairs = pd.factorize(of_question * len(tags) + of_tags)
+    parts = (divmod(pair, len(tags)) for pair in pairs.tolist())
+    return places, [(questions[q], tags[t]) if tags[t] else questions[q] for q, t in parts]

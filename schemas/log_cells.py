@@ -120,9 +120,11 @@ def scores(cells: Cells, faults: Faults, *, out_of: float | Numbers | None = Non
 def skills(cells: Cells, faults: Faults, separator: str | None = None) -> NDArray[np.object_]:
     """Read each cell as a tuple of skills: a list, or names with the separator between them."""
     if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
-        hashable = (tuple(each) if type(each) is list else each for each in cells.tolist())
+        values = cells.tolist()
+        if list in map(type, values):
+            values = [tuple(each) if type(each) is list else each for each in values]
         try:
-            codes, distinct = pd.factorize(np.fromiter(hashable, object, len(cells)))
+            codes, distinct = pd.factorize(np.fromiter(values, object, len(cells)))
         except (TypeError, UnicodeError):
             codes, distinct = np.arange(len(cells)), cells.to_numpy(object)
     else:

@@ -97,7 +97,8 @@ def _in_utf8(data: bytes, encodings: list[str]) -> tuple[bytes, str]:
         raise InputError(
             f"not text in {' or '.join(map(shown, encodings))}: give {_ENCODING_OPTIONS}"
         )
-    return str(decoded).encode(), decoded.encoding
+    unchanged = decoded.encoding == "utf_8" and not decoded.bom
+    return data if unchanged else str(decoded).encode(), decoded.encoding
 
 
 def _unpacked(data: bytes) -> bytes:

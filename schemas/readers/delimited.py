@@ -77,7 +77,9 @@ def _regular_columns(body: _Body) -> list[Any] | None:
         table = arrow_csv.read_csv(
             pa.py_buffer(data)[start:],
             arrow_csv.ReadOptions(
-                column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES
+                column_names=list(types),
+                use_threads=len(data) > _BLOCK_BYTES,
+                block_size=_BLOCK_BYTES,
             ),
             arrow_csv.ParseOptions(delimiter=body.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
