@@ -47,10 +47,12 @@ def reach(connection: Connection) -> None:
                 return []
         return failures
 
+    # On this thread, kafka-python's loop would swallow Ctrl-C or SIGTERM as a task's failure.
+    network.start()
     try:
         failures = network.run(attempt)
     finally:
-        connections.close()
+        network.run(connections.close)
         network.close()
     if failures:
         raise min(failures, key=lambda failure: isinstance(failure, UnreachableError))

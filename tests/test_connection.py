@@ -1,8 +1,10 @@
 import logging
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import threading
 from dataclasses import replace
 
 import pytest
@@ -171,6 +173,24 @@ def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
         for tls in (False, True):
             with pytest.raises(UnreachableError, match="no answer"):
                 reach(replace(connection, tls=tls))
+
+
+def test_ctrl_c_while_connecting_is_not_taken_for_a_failure_to_connect(connection, monkeypatch):
+    connect = socket.socket.connect_ex
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return connect(*arguments)
+
+    # Not SIGINT itself, which a test run in the background ignores.
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    monkeypatch.setattr(socket.socket, "connect_ex", interrupted)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            reach(connection)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
 
 
 def test_one_live_server_among_several_is_enough(connection):
