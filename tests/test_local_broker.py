@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -87,10 +88,17 @@ def test_an_old_java_gives_way_to_the_extra(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_broker_and_its_controller_listen_on_loopback_alone(broker, connection):
     process = Path(f"/proc/{broker.process.pid}")
-    sockets = {str(link.readlink()) for link in (process / "fd").iterdir() if link.exists()}
+    sockets = set()
+    for link in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            sockets.add(str(link.readlink()))
     tables = [line.split() for table in (process / "net").glob("tcp*") for line in table.open()]
     listening = [row[1] for row in tables if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
     assert [address.partition(":")[0] for address in listening] == ["0100007F"] * 2
+
+
+def test_a_port_is_not_given_out_again_while_its_server_starts():
+    assert len({free_port() for _ in range(1000)}) == 1000
 
 
 def test_a_port_or_a_folder_in_use_is_refused(broker, connection, tmp_path):

@@ -2,12 +2,15 @@
 
 import secrets
 import socket
+from itertools import count
 
 LOOPBACK = "127.0.0.1"
 
 # Below the ports that the system gives to outgoing connections, one of which could otherwise
 # take a server's port while it restarts.
 _QUIET_PORTS = range(12_000, 32_000)
+# In turn, since a port looks free until its server has started, which can take seconds.
+_turns = count(secrets.randbelow(len(_QUIET_PORTS)))
 
 
 def is_free(port: int) -> bool:
@@ -21,6 +24,6 @@ def is_free(port: int) -> bool:
 
 def free_port() -> int:
     """Return a loopback port on which nothing listens."""
-    while not is_free(port := secrets.choice(_QUIET_PORTS)):
+    while not is_free(port := _QUIET_PORTS[next(_turns) % len(_QUIET_PORTS)]):
         pass
     return port
