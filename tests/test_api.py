@@ -8,6 +8,8 @@ import socket
 import subprocess
 import sys
 import uuid
+from contextlib import closing
+from http.client import HTTPConnection
 
 import jsonschema
 import pytest
@@ -355,7 +357,11 @@ def test_through_a_freeze_and_its_rebalances_an_answer_is_right_or_503(workers, 
     assert api.get("class", course="moved").status == 503
     drained(workers[0])
     assert all_answer(api, 2)
-    os.kill(workers[1].process.pid, signal.SIGCONT)
+    # Asked while it is frozen, so that it answers before it can have rejoined.
+    with closing(HTTPConnection("127.0.0.1", workers[1].port, timeout=30)) as frozen:
+        frozen.request("GET", "/v1/class?course=moved")
+        os.kill(workers[1].process.pid, signal.SIGCONT)
+        statuses.add(frozen.getresponse().status)
     wait_for(lambda: all([all_answer(Api(workers[1]), 2), all_answer(api, 2)]), "both to answer")
     assert statuses == {200, 503}
 

@@ -22,8 +22,7 @@ def connection(connection):
 
 
 def read(connection, **options):
-    # A transaction's markers are written a moment after its commit returns.
-    with Consumer(connection, until_idle=0.3, **options) as consumer:
+    with Consumer(connection, until_idle=0, **options) as consumer:
         return list(consumer)
 
 
@@ -121,6 +120,5 @@ def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connectio
 
 def test_a_group_does_not_end_before_it_has_its_partitions(connection):
     write_updates(connection, (EVENTS, "commit"))
-    wait_for(lambda: read(connection, from_start=True) == EVENTS, "the commit's markers")
     with Consumer(connection, group=connection.prefix, from_start=True, until_idle=0) as consumer:
         assert list(consumer) == EVENTS

@@ -83,6 +83,13 @@ def test_drift_alerts_until_retraining_has_mended_it(connection, start_worker, t
             net = f"sum({counters % 'counted'}) - sum({counters % 'withdrawn'})"
             wait_for(lambda: prometheus.value(net) == len(responses), "each response, once", 10)
 
+        def counted_this_week(course):
+            responses = f'course:mastery_responses:increase7d{{course="{course}"}}'
+            wait_for(lambda: prometheus.value(responses) > 2000, responses, 30)
+
+        def has_a_number(query):
+            wait_for(lambda: any(value == value for value in prometheus.values(query)), query, 30)
+
         watching(version=1)
         send(drifted, steady)
         agrees("py101", drifted, model)
@@ -95,12 +102,12 @@ def test_drift_alerts_until_retraining_has_mended_it(connection, start_worker, t
         assert mended["drift"]["drifted"]
         assert (unchanged["decision"], unchanged["version"]) == ("kept", 1)
         assert unchanged["contest"]["gain"] < 0
-        assert prometheus.value('course:mastery_responses:increase7d{course="steady"}') > 2000
+        counted_this_week("steady")
 
         watching(version=2)
         send(after)
         agrees("py101", after, model_topic.current_models(connection)["py101"].model)
-        assert prometheus.value('course:mastery_responses:increase7d{course="py101"}') > 2000
+        counted_this_week("py101")
         wait_for(lambda: not prometheus.firing(), "the alert to clear", 30)
         alerted = prometheus.get(
             "query",
@@ -109,7 +116,7 @@ def test_drift_alerts_until_retraining_has_mended_it(connection, start_worker, t
         assert [series["metric"]["course"] for series in alerted["result"]] == ["py101"]
 
         for query in panel_queries():
-            assert any(value == value for value in prometheus.values(query)), query
+            has_a_number(query)
         rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
         assert {rule["health"] for rule in rules} == {"ok"}
         names = set(prometheus.get("label/__name__/values"))

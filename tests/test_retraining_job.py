@@ -101,6 +101,7 @@ def test_the_job_through_a_race_a_failure_a_rollback_and_a_hold(
 
     assert decisions(connection) == {"a": "published", "b": "paused", "tiny": "skipped"}
     wait_for(lambda: not worker.metrics()["mastery_retraining_failed"], "the success")
+    drained(worker)
     metrics = worker.metrics()
     assert (metrics["mastery_model_version:a"], metrics["mastery_model_version:b"]) == (2, 2)
     assert (metrics["mastery_retraining_held:a"], metrics["mastery_retraining_held:b"]) == (0, 1)

@@ -117,9 +117,15 @@ def test_more_replicas_than_brokers_is_a_clear_error(connection):
         ensure_topics(connection, replication=3)
 
 
+def brokers_known_to(node):
+    with KafkaAdminClient(**Connection(node.address).client_settings()) as admin:
+        return len(admin.describe_cluster()["brokers"])
+
+
 def test_three_brokers_get_three_replicas_and_survive_the_loss_of_one(runtime, tmp_path):
     with LocalCluster(tmp_path, runtime=runtime) as cluster:
         connection = Connection(cluster.address)
+        wait_for(lambda: set(map(brokers_known_to, cluster.brokers)) == {3}, "the nodes to meet")
         ensure_topics(connection, partitions=3)
         with KafkaAdminClient(**connection.client_settings()) as admin:
             for topic in admin.describe_topics(list(connection.topics)):

@@ -19,6 +19,7 @@ PATH=%(bin)s:$PATH
 exec > %(results)s
 
 # A reader gives a server a terminal of its own, and goes on when it says that it is up.
+# They watch again if the worker has published nothing yet.
 mastery() {
   case "$*" in
     broker* | worker*)
@@ -28,6 +29,9 @@ mastery() {
         kill -0 $! || { cat "$log" >&2; return 1; }
         sleep 0.1
       done ;;
+    watch*)
+      until command mastery "$@" > watched.jsonl || return; [ -s watched.jsonl ]; do :; done
+      cat watched.jsonl ;;
     *) command mastery "$@" ;;
   esac
 }

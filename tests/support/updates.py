@@ -10,6 +10,8 @@ from mastery.schemas import Deleted, MasteryEvent
 from mastery.schemas.mastery_event import Key
 from mastery.schemas.placement import placement
 from mastery.streams.topics import ensure_topics
+from support.waiting import wait_for
+from support.workers import transactions_ended
 
 
 def event_of(student, sequence=1, skill="loops"):
@@ -39,6 +41,7 @@ def write_updates(connection, *transactions):
                 await getattr(producer, f"{ending}_transaction")()
 
     asyncio.run(write())
+    wait_for(lambda: transactions_ended(connection), "the last markers")
 
 
 def raw_records(connection, topic):

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -17,6 +17,12 @@ from mastery.streams.model_topic import current_models
 from mastery.streams.topic_shapes import RECORD_BYTES
 from support.commands import MASTERY
 from support.waiting import wait_for
+
+COORDINATOR_NOT_BACK = (
+    errors.CoordinatorLoadInProgressError,
+    errors.CoordinatorNotAvailableError,
+    errors.NotCoordinatorError,
+)
 
 
 class RunningWorker:
@@ -98,7 +104,10 @@ def drained(*workers, timeout=90):
             if not all(worker.is_ready() for worker in workers):
                 return False
             group = f"{connection.prefix}.workers"
-            committed = admin.list_group_offsets(group)[group]
+            try:
+                committed = admin.list_group_offsets(group)[group]
+            except COORDINATOR_NOT_BACK:
+                return False
             # The ends second, so that they include whatever those commits forwarded.
             ends = consumer.end_offsets(places)
             done = all(p in committed and committed[p].offset >= e for p, e in ends.items() if e)
