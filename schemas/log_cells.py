@@ -35,6 +35,8 @@ _FLAGS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _KINDS_OF_NUMBER = ("integer", "floating", "mixed-integer-float")
+# As JSON and Parquet give a cell of skills.
+_UNHASHABLE_LISTS = {list, np.ndarray}
 _EXACT_INTEGERS = 2**53
 _UNREADABLE = np.inf
 _LONGEST_TICK = 3
@@ -48,8 +50,12 @@ def texts(cells: Cells) -> Cells:
         return like(cells, names.take(cells.cat.codes.to_numpy(), allow_fill=True))
     if is_integer_dtype(cells):
         return like(cells, pd.array(pa.array(cells).cast(pa.large_string()), dtype="str"))
+    # Of one kind only, since True, 1 and 1.0 are equal and are not all spelled alike.
+    if cells.dtype == object and infer_dtype(cells) in ("boolean", "integer"):
+        codes, distinct = pd.factorize(cells)
+        return like(cells, _spelled(distinct.tolist()).take(codes, allow_fill=True))
     if not isinstance(cells.dtype, pd.StringDtype):
-        cells = like(cells, pd.array([_text(value) for value in cells.tolist()], dtype="str"))
+        cells = like(cells, _spelled(cells.tolist()))
     cells = cells.astype("str")
     empty = cells == ""
     return cells.mask(empty) if empty.any() else cells
@@ -121,9 +127,9 @@ def skills(cells: Cells, faults: Faults, separator: str | None = None) -> NDArra
     """Read each cell as a tuple of skills: a list, or names with the separator between them."""
     if cells.dtype == object or isinstance(cells.dtype, pd.ArrowDtype):
         values = cells.tolist()
-        if list in map(type, values):
-            values = [tuple(each) if type(each) is list else each for each in values]
         try:
+            if not _UNHASHABLE_LISTS.isdisjoint(map(type, values)):
+                values = list(map(_hashable, values))
             codes, distinct = pd.factorize(np.fromiter(values, object, len(cells)))
         except (TypeError, UnicodeError):
             codes, distinct = np.arange(len(cells)), cells.to_numpy(object)
@@ -149,6 +155,11 @@ def skills_text(names: tuple[str, ...]) -> str:
     joined = SKILL_SEPARATOR.join(names)
     plain = _skills(joined, SKILL_SEPARATOR) == names
     return joined if plain else msgspec.json.encode(names).decode()
+
+
+def _hashable(value: Any) -> Any:
+    value = value.tolist() if type(value) is np.ndarray else value
+    return tuple(value) if type(value) is list else value
 
 
 def _skills(value: Any, separator: str) -> tuple[str, ...] | None:
@@ -191,6 +202,10 @@ def _is_id(value: Any) -> bool:
     if isinstance(value, float):
         return not abs(value) > _EXACT_INTEGERS
     return pd.api.types.is_scalar(value) and not isinstance(value, bool | np.bool_ | bytes)
+
+
+def _spelled(values: list[Any]) -> Any:
+    return pd.array([_text(value) for value in values], dtype="str")
 
 
 def _text(value: Any) -> str | None:

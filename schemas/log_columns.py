@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from unicodedata import normalize
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -51,8 +52,13 @@ _LISTED = 12
 
 
 def plain(heading: object) -> str:
-    """Reduce a heading to what is left whatever its letter case and spacing."""
-    return re.sub(r"[\W_]+", "", str(heading)).casefold()
+    """Reduce a heading to what is left whatever its letter case, width and spacing."""
+    return re.sub(r"[\W_]+", "", narrow(heading)).casefold()
+
+
+def narrow(heading: object) -> str:
+    """Spell a heading's full-width letters and signs, as East Asian keyboards type, in ASCII."""
+    return normalize("NFKC", str(heading))
 
 
 NAMES = {

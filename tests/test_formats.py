@@ -109,6 +109,13 @@ def test_datashop_steps_count_a_hint_as_wrong(read):
     assert len(read(kdd, "skills")[2][0][0]) == 512
 
 
+def test_headings_may_be_typed_in_full_width(read):
+    wide = {ord(sign): ord(sign) + 0xFEE0 for sign in "()/"}
+    assert read(STEPS.translate(wide), "skills") == [(("a", "b"),), ((),)]
+    report = "Email address,Q. 1 /2.00,Q. 2 /2.00\nada@example.edu,2,1\n"
+    assert read(report.translate(wide), "score") == [(1.0,), (0.5,)]
+
+
 def test_datashop_transactions_have_ids_zones_and_repeated_skill_columns(read):
     assert read(TRANSACTIONS, "event_id correct skills timestamp") == [
         ("t1", False, ("a", "b"), pd.Timestamp("2020-01-01T15:00Z")),

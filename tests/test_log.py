@@ -74,6 +74,24 @@ def test_numbers_that_pandas_made_of_ids_become_their_digits():
         as_log(frame((2.0**60, "q", 1)))
 
 
+def test_columns_of_objects_are_read_as_typed_ones():
+    """As JSON and Parquet give them: with gaps, and with a list in each cell of skills."""
+    columns = {
+        "group": [2**70, None, 7],
+        "assisted": [True, None, False],
+        "skills": [np.array(["a", "b"]), ["a"], np.array([1])],
+    }
+    objects = {name: pd.Series(values, dtype=object) for name, values in columns.items()}
+    table = frame(*[("a", "q", 1)] * 3).assign(**objects)
+    assert [(event.group, event.assisted, event.skills) for event in to_inputs(as_log(table))] == [
+        (str(2**70), True, ("a", "b")),
+        (None, False, ("a",)),
+        ("7", False, ("1",)),
+    ]
+    with pytest.raises(InputError, match="column 'score': expected a score"):
+        as_log(table.assign(score=objects["assisted"]))
+
+
 def test_a_course_names_an_unnamed_log_or_picks_one_of_several():
     table = frame(("a", "q", 1), ("b", "q", 1))
     assert as_log(table)["course"].tolist() == ["default"] * 2

@@ -73,6 +73,9 @@ SAVED = {
     "title": 'Class "9b"\nCourse,Python\n\n' + CLEAN,
     "two files joined": CLEAN.replace("007", CLEAN.splitlines()[0] + "\n007"),
     "other names": CLEAN.replace("student,question,correct", "User ID,Problem-Id,CORRECT"),
+    "full-width heading": CLEAN.replace(
+        "timestamp", "\N{FULLWIDTH LATIN CAPITAL LETTER T}imestamp"
+    ),
     "words": CLEAN.replace(",1,", ",Yes,").replace(",0,", ",FALSE,"),
     "shares": CLEAN.replace("0.9", "90%").replace("0.25", "1/4"),
     "windows": CLEAN.encode("cp1252"),

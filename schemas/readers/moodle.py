@@ -10,6 +10,7 @@ from mastery.schemas import log_cells
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_cells import Cells, Numbers, texts
+from mastery.schemas.log_columns import narrow
 from mastery.schemas.log_faults import Faults, Mask
 from mastery.schemas.log_rows import Fields
 from mastery.schemas.log_times import times
@@ -26,7 +27,7 @@ _AFTER_THE_QUIZ = re.compile(r"(-grades ?(\(\d+\)|-\d+)?)?(\.[a-z][a-z0-9]{1,6})
 
 def is_moodle(table: Table) -> bool:
     """Whether any column is headed as a question of a Moodle quiz."""
-    return any(_QUESTION.fullmatch(heading) for heading in table.cells.columns)
+    return any(_QUESTION.fullmatch(narrow(heading)) for heading in table.cells.columns)
 
 
 def moodle_fields(table: Table, reading: Reading) -> Fields:
@@ -54,7 +55,7 @@ def moodle_fields(table: Table, reading: Reading) -> Fields:
 def _marks(table: Table, wanted: Mask) -> dict[str, Numbers]:
     marks = {}
     for heading, cells in table.cells[wanted].items():
-        found = _QUESTION.fullmatch(str(heading))
+        found = _QUESTION.fullmatch(narrow(heading))
         if found and (most := float(found[2].replace(",", "."))):
             text = texts(cells)
             earned = log_cells.numbers(text.mask(text.str.lower().isin(_UNMARKED)), table.faults)

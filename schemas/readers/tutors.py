@@ -10,7 +10,7 @@ from mastery.schemas import limits, log_cells
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
 from mastery.schemas.log_cells import SKILL_SEPARATOR, Cells, like, texts
-from mastery.schemas.log_columns import find, listed
+from mastery.schemas.log_columns import find, listed, narrow
 from mastery.schemas.log_faults import Faults
 from mastery.schemas.log_rows import Fields
 from mastery.schemas.readers.reading import Reading
@@ -115,7 +115,7 @@ def _assistments_skills(table: Table) -> Cells | None:
 def _datashop_skills(table: Table, wanted: str | None) -> Cells | None:
     models: dict[str, Cells] = {}
     for heading, cells in table.cells.items():
-        if found := _SKILL_MODEL.fullmatch(str(heading)):
+        if found := _SKILL_MODEL.fullmatch(narrow(heading)):
             # A transaction with two skills of one model has two columns under one heading.
             tags, earlier = _filled(cells), models.get(found[1])
             if earlier is not None:
