@@ -1,6 +1,7 @@
 """First contact with Kafka, and its clients' errors as one line that says what to mend."""
 
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -28,8 +29,9 @@ def reach(connection: Connection) -> None:
     network = NetworkSelector()
     connections = KafkaConnectionManager(network, **connection.client_settings())
 
-    async def attempt() -> list[MasteryError]:
-        failures = []
+    failures: list[tuple[Exception, bool]] = []
+
+    async def attempt() -> bool:
         servers = connections.cluster.bootstrap_brokers()
         # All at once, so that several dead servers take no longer than one.
         for link in [
@@ -41,21 +43,24 @@ def reach(connection: Connection) -> None:
                 # A broker that wants a login hangs up only at the first real request.
                 await link.send_request(MetadataRequest(topics=[]), request_timeout_ms=_CONNECT_MS)
             except Exception as error:
-                greeted = link.broker_version_data is not None
-                failures.append(_diagnosis(connection, error, greeted))
+                failures.append((error, link.broker_version_data is not None))
             else:
-                return []
-        return failures
+                return True
+        return False
 
     # On this thread, kafka-python's loop would swallow Ctrl-C or SIGTERM as a task's failure.
     network.start()
     try:
-        failures = network.run(attempt)
+        reached = network.run(attempt)
     finally:
         network.run(connections.close)
         network.close()
-    if failures:
-        raise min(failures, key=lambda failure: isinstance(failure, UnreachableError))
+    for error, _ in failures:
+        # A failed socket stays open in these frames, and an outage would use up the descriptors.
+        traceback.clear_frames(error.__traceback__)
+    if not reached:
+        reasons = (_diagnosis(connection, *failure) for failure in failures)
+        raise min(reasons, key=lambda reason: isinstance(reason, UnreachableError))
 
 
 @contextmanager

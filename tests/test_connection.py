@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -5,6 +6,7 @@ import signal
 import socket
 import subprocess
 import threading
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -191,6 +193,26 @@ def test_ctrl_c_while_connecting_is_not_taken_for_a_failure_to_connect(connectio
             reach(connection)
     finally:
         signal.signal(signal.SIGUSR1, before)
+
+
+@pytest.mark.parametrize("host", [LOOPBACK, "localhost"])
+def test_an_outage_leaves_no_socket_for_the_collector_to_close(host, monkeypatch):
+    connect, sockets = socket.socket.connect_ex, []
+    ports = free_port(), free_port()
+
+    def noted(self, address):
+        if address[1] in ports:
+            sockets.append(weakref.ref(self))
+        return connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect_ex", noted)
+    gc.disable()
+    try:
+        with pytest.raises(UnreachableError):
+            reach(Connection(",".join(f"{host}:{port}" for port in ports)))
+        assert {each() for each in sockets} == {None}
+    finally:
+        gc.enable()
 
 
 def test_one_live_server_among_several_is_enough(connection):
