@@ -11,8 +11,8 @@ from mastery.schemas.errors import MasteryError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-# pandas and numba make 100,000 objects as they load, which the default would walk again and again.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+# pandas and numba make 100,000 objects as they load, and each full collection walks them all.
+_PARTIAL_COLLECTIONS_TO_A_FULL_ONE = 100
 
 # Name, where the function is, and its line in `mastery --help`.
 _COMMANDS: list[tuple[str, str, str]] = [
@@ -78,7 +78,7 @@ def build_app() -> App:
 
 def main() -> None:
     """Run the command line. What a user can mend is reported in one line."""
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*gc.get_threshold()[:2], _PARTIAL_COLLECTIONS_TO_A_FULL_ONE)
     try:
         build_app()()
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """`mastery retrain`."""
 
+import gc
 import re
 import signal
 import sys
@@ -65,6 +66,8 @@ def retrain(
         except Exception as error:
             say(f"error: {printable(explained(error))}")
             due = min(due, time.monotonic() + _RETRY_SECONDS)
+        # Nothing else would free what the run left before the next one.
+        gc.collect()
         wait = max(due - time.monotonic(), 0)
         say(f"The next run is at {time.strftime('%F %T %Z', time.localtime(time.time() + wait))}")
         time.sleep(wait)
