@@ -158,7 +158,9 @@ def skills_text(names: tuple[str, ...]) -> str:
 
 
 def _hashable(value: Any) -> Any:
-    value = value.tolist() if type(value) is np.ndarray else value
+    # Other kinds of array would be spelled differently as Python's values.
+    if type(value) is np.ndarray and value.dtype.kind in "OUiu":
+        value = value.tolist()
     return tuple(value) if type(value) is list else value
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from unicodedata import normalize
 
 from mastery.schemas.decoding import shown
 from mastery.schemas.errors import InputError
@@ -49,6 +48,9 @@ _OTHER_NAMES = {
 }
 FIELDS = (*COLUMNS, "max_score", "order")
 _LISTED = 12
+_FROM_FULL_WIDTH = dict(
+    enumerate(range(ord("!"), ord("~") + 1), ord("\N{FULLWIDTH EXCLAMATION MARK}"))
+)
 
 
 def plain(heading: object) -> str:
@@ -58,7 +60,7 @@ def plain(heading: object) -> str:
 
 def narrow(heading: object) -> str:
     """Spell a heading's full-width letters and signs, as East Asian keyboards type, in ASCII."""
-    return normalize("NFKC", str(heading))
+    return str(heading).translate(_FROM_FULL_WIDTH)
 
 
 NAMES = {

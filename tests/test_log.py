@@ -88,6 +88,8 @@ def test_columns_of_objects_are_read_as_typed_ones():
         (None, False, ("a",)),
         ("7", False, ("1",)),
     ]
+    singles = as_log(table.assign(skills=[np.array([1.1], np.float32)] * 3))
+    assert set(singles["skills"]) == {("1.1",)}
     with pytest.raises(InputError, match="column 'score': expected a score"):
         as_log(table.assign(score=objects["assisted"]))
 

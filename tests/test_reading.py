@@ -76,6 +76,7 @@ SAVED = {
     "full-width heading": CLEAN.replace(
         "timestamp", "\N{FULLWIDTH LATIN CAPITAL LETTER T}imestamp"
     ),
+    "a sign in a heading": CLEAN.replace("student", "Student \N{NUMERO SIGN}"),
     "words": CLEAN.replace(",1,", ",Yes,").replace(",0,", ",FALSE,"),
     "shares": CLEAN.replace("0.9", "90%").replace("0.25", "1/4"),
     "windows": CLEAN.encode("cp1252"),
