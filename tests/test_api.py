@@ -361,9 +361,9 @@ def test_through_a_freeze_and_its_rebalances_an_answer_is_right_or_503(workers, 
     with closing(HTTPConnection("127.0.0.1", workers[1].port, timeout=30)) as frozen:
         frozen.request("GET", "/v1/class?course=moved")
         os.kill(workers[1].process.pid, signal.SIGCONT)
-        statuses.add(frozen.getresponse().status)
+        assert frozen.getresponse().status == 503
     wait_for(lambda: all([all_answer(Api(workers[1]), 2), all_answer(api, 2)]), "both to answer")
-    assert statuses == {200, 503}
+    assert statuses <= {200, 503}
 
 
 def test_a_post_is_not_acknowledged_while_kafka_is_down(broker, api):

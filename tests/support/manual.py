@@ -30,8 +30,12 @@ mastery() {
         sleep 0.1
       done ;;
     watch*)
-      until command mastery "$@" > watched.jsonl || return; [ -s watched.jsonl ]; do :; done
-      cat watched.jsonl ;;
+      for _ in {1..20}; do
+        command mastery "$@" > watched.jsonl
+        [ ! -s watched.jsonl ] || { cat watched.jsonl; return; }
+      done
+      echo "no mastery event came" >&2
+      return 1 ;;
     *) command mastery "$@" ;;
   esac
 }
