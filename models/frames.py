@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from mastery.models.course import Course
 from mastery.models.kernels.layout import EVENT, NONE, Array
-from mastery.models.log_inputs import LogInputs
+from mastery.models.log_inputs import MICROSECONDS, LogInputs
 from mastery.models.results import Applied
 from mastery.schemas.log import as_log, event_values, to_inputs
 from mastery.schemas.mastery_event import STATE_FIELDS, Update
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 OnUpdates = Callable[[list[Update]], object]
 
 _ROWS_IN_A_BATCH = 50_000
-_MICROSECONDS = 1e6
 
 
 class _Source(Struct, gc=False):
@@ -34,10 +33,14 @@ class _Source(Struct, gc=False):
 def apply_log(tracker: "Tracker", frame: pd.DataFrame, on_updates: OnUpdates | None) -> Applied:
     """Apply a log's rows in order."""
     log, total = as_log(frame), Applied()
+    unreserved = log["course"].value_counts().to_dict()
     for start in range(0, len(log), _ROWS_IN_A_BATCH):
         rows = log.iloc[start : start + _ROWS_IN_A_BATCH]
-        plain = rows["type"].isna().all() and tracker.has_room_for(rows["course"].unique())
+        courses = rows["course"].unique()
+        plain = rows["type"].isna().all() and tracker.has_room_for(courses)
         if plain and not tracker.erasures.voided:
+            for name in courses:
+                tracker.course(name).storage.reserve(unreserved.pop(name, 0))
             _apply_submissions(tracker, rows, on_updates, total, start)
             continue
         applied = tracker.apply_valid(list(to_inputs(rows)))
@@ -92,7 +95,7 @@ def mastery_table(tracker: "Tracker") -> pd.DataFrame:
 def as_times(seconds: Array) -> "pd.Series[Any]":
     """Turn the kernels' times into a column, with NaT where there is none."""
     finite = np.isfinite(seconds)
-    microseconds = np.rint(np.where(finite, seconds, 0) * _MICROSECONDS).astype("datetime64[us]")
+    microseconds = np.rint(np.where(finite, seconds, 0) * MICROSECONDS).astype("datetime64[us]")
     microseconds[~finite] = np.datetime64("NaT", "us")
     return pd.Series(pd.DatetimeIndex(microseconds, tz="UTC"))
 

@@ -11,7 +11,7 @@ from mastery.models.catalog import Item
 from mastery.models.course import Course
 from mastery.models.kernels.layout import INPUT, NONE, Array
 
-_MICROSECONDS = 1e6
+MICROSECONDS = 1e6
 
 
 class LogInputs:
@@ -21,7 +21,7 @@ class LogInputs:
         self._inputs = inputs = np.zeros(len(rows), INPUT)
         inputs["key"] = np.fromiter(map(hash, rows["event_id"].tolist()), np.int64, len(rows))
         times = rows["timestamp"].dt.tz_localize(None).to_numpy("datetime64[us]")
-        inputs["time"] = np.where(np.isnat(times), np.nan, times.view(np.int64) / _MICROSECONDS)
+        inputs["time"] = np.where(np.isnat(times), np.nan, times.view(np.int64) / MICROSECONDS)
         for field in ("score", "tests_passed", "tests_total", "revision", "assisted", "void"):
             inputs[field] = rows[field].to_numpy()
         inputs["correct"] = rows["correct"].to_numpy(np.int8, na_value=NONE)

@@ -64,6 +64,7 @@ def file_log(log: pd.DataFrame, model: Model) -> tuple[Course, Array]:
                 filed[:start] = NONE
             continue
         course = tracker.course(model.course)
+        course.storage.reserve(len(log) - start)
         inputs = LogInputs(rows).of_course(course, tracker.admit)
         course.file(inputs, checked=False)
         stored = np.flatnonzero((inputs["result"] <= UNGRADED) & ~inputs["void"])

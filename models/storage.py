@@ -75,6 +75,10 @@ class Storage:
             self.state = self.state._replace(students=students)
             self._hold_forecast()
 
+    def reserve(self, rows: int) -> None:
+        """Make room for this many more rows at once, since each growth indexes them all again."""
+        self._grow("rows", rows)
+
     def adopt_history(self, rows: Array) -> None:
         """Make these linked rows the history of the only student, who must then be recomputed."""
         if len(rows):
