@@ -18,6 +18,8 @@ from mastery.schemas.clock import allowed_times
 from mastery.schemas.mastery_event import Cause, Change, Update
 
 _pack_input = struct.Struct("=qddddiiiib??5x").pack
+# Four times as fast as `tolist`, which makes a view of every record and field.
+_unpack_events = struct.Struct("=" + "".join(EVENT[n].char for n in EVENT.names or ())).iter_unpack
 _NO_INPUTS = np.zeros(0, INPUT)
 _UNBOUND = tracking.Bounds(-math.inf, math.inf, math.inf)
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
@@ -196,7 +198,7 @@ class Course:
                 cause,
                 correct,
                 expected,
-            ) in events.tolist()
+            ) in _unpack_events(events.tobytes())
         ]
 
 
