@@ -8,7 +8,8 @@ import msgspec
 from mastery.schemas import Deleted, InputError, MasteryError, MasteryEvent
 from mastery.schemas.mastery_event import Update
 from mastery.streams.connection import Connection, as_connection
-from mastery.streams.topic_reader import Record, TopicReader
+from mastery.streams.engine.compiled_reading import Record
+from mastery.streams.topic_reader import TopicReader
 from mastery.streams.topics import partitions_of
 
 _decode_event = msgspec.json.Decoder(MasteryEvent).decode

@@ -4,28 +4,21 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka import errors as kafka_errors
 
 from mastery.streams.admin import reporting
 from mastery.streams.connection import Connection
+from mastery.streams.engine import compiled_reading
+from mastery.streams.engine.compiled_reading import Record
 
 _POLL_MS = 100
 _ANSWER_MS = 30_000
 _BATCH_RECORDS = 5000
 
 _log = logging.getLogger(__name__)
-
-
-class Record(Protocol):
-    """The parts of a Kafka record that we read."""
-
-    partition: int
-    offset: int
-    key: bytes
-    value: bytes | None
 
 
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -72,6 +65,7 @@ class TopicReader:
                 metrics_enabled=False,
             )
             try:
+                compiled_reading.install(self._consumer)
                 self._begin(from_start)
             except BaseException:
                 self.close()

@@ -13,7 +13,6 @@ from mastery.schemas.mastery_event import Key
 from mastery.schemas.placement import placement
 from mastery.streams.admin import administer
 from mastery.streams.connection import Connection, Topics
-from mastery.streams.topic_reader import TopicReader
 from mastery.streams.topic_shapes import SHAPES, faults
 
 DEFAULT_PARTITIONS = 12
@@ -151,6 +150,9 @@ def _check_partitions(topics: Topics, found: dict[str, Any], expected: int) -> N
 
 def _check_placement(connection: Connection, partitions: int) -> None:
     """Catch partitions added to every topic alike: the oldest events are then out of place."""
+    # Most commands need no reader, and would start later for its imports.
+    from mastery.streams.topic_reader import TopicReader
+
     topic = connection.topics.updates
     with TopicReader(connection, topic, partitions) as reader:
         oldest = {record.key: record.partition for record in reader.stored(sample=True)}

@@ -1,4 +1,4 @@
-"""streams/engine/ uses private parts of Faust and aiokafka. This names what an upgrade moved."""
+"""streams/engine/ uses private parts of its libraries. This names what an upgrade moved."""
 
 import inspect
 from importlib import import_module
@@ -23,7 +23,9 @@ PRIVATE_PARTS = {
     "aiokafka.consumer.fetcher:PartitionRecords": [
         "self._consumer_record(tp, record)",
         "self._unpack_records()",
+        "self._contains_abort_marker(",
         "._records =",
+        "._records_iterator =",
     ],
     "aiokafka.consumer.fetcher:Fetcher": ["= MemoryRecords("],
     "aiokafka.record.memory_records:_MemoryRecordsPy": ["._next_slice", "def _cache_next("],
@@ -32,6 +34,9 @@ PRIVATE_PARTS = {
     "aiokafka.producer.producer:AIOKafkaProducer": ["._txn_manager =", "._sender ="],
     "aiokafka.producer.message_accumulator:BatchBuilder": ["._builder =", "._relative_offset ="],
     "aiokafka.producer.transaction_manager:TransactionManager": ["def maybe_add_partition_to_txn("],
+    "kafka.consumer.group:KafkaConsumer": ["._fetcher ="],
+    "kafka.consumer.fetcher:Fetcher": ["= self.PartitionRecords(", "self._unpack_records("],
+    "kafka.record.memory_records:MemoryRecords": ["._buffer ="],
 }
 
 

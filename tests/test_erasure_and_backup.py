@@ -13,16 +13,15 @@ from mastery.schemas.log import from_inputs
 from mastery.schemas.readers import read_log
 from mastery.streams import Connection
 from mastery.streams.backup import stored_log
-from mastery.streams.local import LocalBroker
 from mastery.streams.model_topic import publish
-from mastery.streams.topic_shapes import SHAPES
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
+from support.compaction import compacting, quick_cleaner
 from support.reference import last_values
 from support.traffic import random_model, random_submissions, with_corrections
 from support.updates import raw_records
 from support.waiting import wait_for
-from support.workers import configure, drained, kafka_options, published, send, send_bytes
+from support.workers import drained, kafka_options, published, send, send_bytes
 
 COURSES = ("default", "maths")
 ERASED = "private-pupil"
@@ -207,14 +206,10 @@ def test_a_void_that_names_no_student_finds_them_in_either_order(
 def test_compaction_removes_an_erased_id_from_partitions_that_get_no_more_updates(
     runtime, start_worker, tmp_path
 ):
-    quickly = {"log.cleaner.backoff.ms": 200}
-    days_as_moments = {"segment.ms": "100", "delete.retention.ms": "100"}
-    days_as_moments |= {"min.compaction.lag.ms": "0", "max.compaction.lag.ms": "100"}
-    with LocalBroker(tmp_path / "kafka", settings=quickly, runtime=runtime) as broker:
+    with quick_cleaner(tmp_path / "kafka", runtime) as broker:
         connection = Connection(broker.address)
         topics = (connection.topics.history, connection.topics.updates)
         worker = start_worker(connection, "--partitions", 1).ready()
-        configure(connection, topics, days_as_moments)
         submissions, _ = traffic(5, 300)
         send(connection, submissions)
         drained(worker)
@@ -230,12 +225,10 @@ def test_compaction_removes_an_erased_id_from_partitions_that_get_no_more_update
             return not holding_the_id()
 
         assert set(holding_the_id()) == set(topics)
-        send(connection, [{"type": "erase", "student": ERASED}])
-        wait_for(gone, "compaction")
-        worker.process.stop()
-        configure(
-            connection, topics, {name: SHAPES["updates"][name].value for name in days_as_moments}
-        )
+        with compacting(connection):
+            send(connection, [{"type": "erase", "student": ERASED}])
+            wait_for(gone, "compaction")
+            worker.process.stop()
         others = [submission for submission in submissions if submission.student != ERASED]
         new = random_model(random.Random(1))
         publish(connection, new)

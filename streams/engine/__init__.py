@@ -1,1 +1,1 @@
-"""Faust on the batched path. Every use of Faust's or aiokafka's private parts is here."""
+"""Faust on the batched path. Every use of its or the Kafka clients' private parts is here."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from aiokafka.consumer import fetcher
-from aiokafka.record import default_records, memory_records
+from aiokafka.record import control_record, default_records, memory_records
 
 _unpack_records = fetcher.PartitionRecords._unpack_records
 
@@ -14,7 +14,16 @@ def install() -> None:
     # The compiled records have all that is needed, and copying each costs more than decoding it.
     fetcher.PartitionRecords._consumer_record = lambda _self, _partition, record: record
     fetcher.PartitionRecords._unpack_records = _unpack_any_records
+    fetcher.PartitionRecords._contains_abort_marker = contains_abort_marker
     fetcher.MemoryRecords = _Fetched
+
+
+def contains_abort_marker(_self: Any, batch: Any) -> bool:
+    """Compaction can leave a marker's batch empty. It must not stop its partition for good."""
+    return any(
+        control_record.ControlRecord.parse(marker.key) == control_record.ABORT_MARKER
+        for marker in batch
+    )
 
 
 def _unpack_any_records(self: Any) -> Iterator[Any]:
