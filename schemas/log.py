@@ -88,19 +88,51 @@ def to_inputs(log: pd.DataFrame) -> Iterator[Input]:
     """Yield a log's rows as events."""
     for start in range(0, len(log), _ROWS_AT_A_TIME):
         part = log.iloc[start : start + _ROWS_AT_A_TIME]
-        columns = {name: event_values(part[name]) for name in COLUMNS}
-        types, hashes = columns.pop("type"), columns.pop("student_hash")
-        rows = zip(*columns.values(), strict=True)
-        for kind, digest, row in zip(types, hashes, rows, strict=True):
-            fields = dict(zip(columns, row, strict=True))
+        # Named one by one, since a dict for each row would nearly double the time.
+        for (
+            course,
+            student,
+            question,
+            event_id,
+            timestamp,
+            correct,
+            score,
+            tests_passed,
+            tests_total,
+            assisted,
+            skills,
+            revision,
+            void,
+            group,
+            assignment,
+            period,
+            kind,
+            digest,
+        ) in zip(*(event_values(part[name]) for name in COLUMNS), strict=True):
             if kind is None:
-                yield Submission(**fields)
+                yield Submission(
+                    course=course,
+                    student=student,
+                    question=question,
+                    event_id=event_id,
+                    timestamp=timestamp,
+                    correct=correct,
+                    score=score,
+                    tests_passed=tests_passed,
+                    tests_total=tests_total,
+                    assisted=assisted,
+                    skills=skills,
+                    revision=revision,
+                    void=void,
+                    group=group,
+                    assignment=assignment,
+                    period=period,
+                )
             elif kind == "void":
-                yield Voiding(type=kind, course=fields["course"], event_id=fields["event_id"])
+                yield Voiding(type=kind, course=course, event_id=event_id)
             elif kind.endswith("_course"):
-                yield CourseErasure(type=kind, course=fields["course"])
+                yield CourseErasure(type=kind, course=course)
             else:
-                student, course = fields["student"], fields["course"]
                 yield Erasure(type=kind, student=student, student_hash=digest, course=course)
 
 

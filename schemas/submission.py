@@ -62,11 +62,16 @@ class Submission(Struct, kw_only=True, omit_defaults=True, gc=False):
             is self.course.__class__
             is self.event_id.__class__
             is str
-            and self.group is self.assignment is self.period is None
+            and (self.group is None or self.group.__class__ is str)
+            and (self.assignment is None or self.assignment.__class__ is str)
+            and (self.period is None or self.period.__class__ is str)
         ):
             self._settle_ids()
-        if self.skills != ():
-            self.skills = tuple(dict.fromkeys(as_text(tag, "skills") for tag in self.skills or ()))
+        tags = self.skills
+        if tags != () and not (
+            tags.__class__ is tuple and len(tags) == 1 and tags[0].__class__ is str
+        ):
+            self.skills = tuple({as_text(tag, "skills"): None for tag in tags or ()})
         if self.assisted is None or self.void is None or self.revision is None:
             self.assisted, self.void = self.assisted or False, self.void or False
             self.revision = self.revision or 0

@@ -56,6 +56,13 @@ def test_integers_are_read_as_their_digits_and_nulls_as_defaults():
     )
 
 
+@pytest.mark.parametrize("field", ["group", "assignment", "period"])
+def test_one_integer_among_texts_is_read_as_its_digits(field):
+    texts = dict.fromkeys(("student", "question", "event_id", "group", "assignment", "period"), "a")
+    read = decode_record(json.dumps(texts | {field: 7, "skills": [3], "score": 1}).encode())
+    assert (getattr(read, field), read.skills) == ("7", ("3",))
+
+
 def test_no_limit_refuses_a_void_or_an_erasure():
     void = {"student": "s1", "event_id": "e1", "void": True}
     erase = {"type": "erase", "student": "s" * 2000}

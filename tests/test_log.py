@@ -133,8 +133,10 @@ def test_a_row_is_held_to_the_rules_of_a_record(event):
 @given(st.permutations(range(4)))
 def test_inputs_come_back_from_a_log(order):
     moment = datetime(2020, 9, 14, 10, 3, 0, 1, UTC)
+    ids = {name: name for name in ("question", "course", "group", "assignment", "period")}
+    outcome = {"correct": False, "score": 0.25, "tests_passed": 1, "tests_total": 2}
     inputs = [
-        Submission(student="a", question="q", event_id="e", tests_passed=1, tests_total=2),
+        Submission(student="a", event_id="e", assisted=True, skills=("s",), **ids, **outcome),
         Submission(student="a", event_id="e", void=True, revision=3, timestamp=moment),
         Erasure(type="restore", student="a", course="x"),
         CourseErasure(type="erase_course", course="x"),
