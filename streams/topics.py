@@ -48,12 +48,14 @@ def ensure_topics(
     topics = connection.topics
     with administer(connection, "set up the topics") as admin:
         found = _existing(admin, topics)
+        may_hold_events = topics.updates in found
         if len(found) < len(topics):
             found = _create_missing(admin, topics, found, partitions, replication)
         _check_settings(admin, topics)
     count = len(found[topics.submissions]["partitions"])
     _check_partitions(topics, found, partitions or count)
-    _check_placement(connection, count)
+    if may_hold_events:
+        _check_placement(connection, count)
     named = (topics.submissions, topics.updates, topics.models)
     return Layout(count, *(str(found[name]["topic_id"]) for name in named))
 
@@ -150,7 +152,7 @@ def _check_partitions(topics: Topics, found: dict[str, Any], expected: int) -> N
 
 def _check_placement(connection: Connection, partitions: int) -> None:
     """Catch partitions added to every topic alike: the oldest events are then out of place."""
-    # Most commands need no reader, and would start later for its imports.
+    # Here, so that a program that only produces never loads aiokafka.
     from mastery.streams.topic_reader import TopicReader
 
     topic = connection.topics.updates
