@@ -31,7 +31,7 @@ def watch(
     until_idle
         Exit once caught up, when no event has come for this many seconds.
     consumer_group
-        Read in this group, and go on from where it stopped.
+        Read in this group, and go on from where it stopped. A new one begins with the oldest event.
     json
         Taken as by the other commands; the events are JSON anyway.
     """
@@ -39,7 +39,10 @@ def watch(
     interrupt_on_termination()
     output = sys.stdout.buffer
     with Consumer(
-        kafka.connection(), group=consumer_group, from_start=from_start, until_idle=until_idle
+        kafka.connection(),
+        group=consumer_group,
+        from_start=from_start or None,
+        until_idle=until_idle,
     ) as consumer:
         for lines in consumer.json_lines():
             if output.isatty():

@@ -20,8 +20,9 @@ class Consumer:
     """Yields each `MasteryEvent`, and a `Deleted` for each skill that is gone.
 
     It starts at the events that come after it is made, or with `from_start` at the oldest. In a
-    `group`, consumers share the students, and go on from where the group stopped. An event counts
-    as handled only once the next is asked for, so a crash may repeat events but never skips one.
+    `group`, consumers share the students, and go on from where the group stopped; a new group
+    starts at the oldest event, unless `from_start` is False. An event counts as handled only once
+    the next is asked for, so a crash may repeat events but never skips one.
     With `until_idle`, it ends once it has caught up and nothing has come for that many seconds.
 
         with Consumer("localhost:9092", group="recommender") as events:
@@ -34,7 +35,7 @@ class Consumer:
         connection: Connection | str | None = None,
         *,
         group: str | None = None,
-        from_start: bool = False,
+        from_start: bool | None = None,
         until_idle: float | None = None,
     ) -> None:
         if until_idle is not None and not until_idle >= 0:
@@ -42,6 +43,9 @@ class Consumer:
         self.connection = as_connection(connection)
         topic = self.connection.topics.updates
         partitions = partitions_of(self.connection, topic)
+        if from_start is None:
+            # Kafka forgets a group that has been away for a week, which then looks like a new one.
+            from_start = bool(group)
         self._reader = TopicReader(
             self.connection, topic, partitions, group=group or None, from_start=from_start
         )

@@ -4,13 +4,16 @@ from threading import Thread
 
 import msgspec
 import pytest
+from kafka import KafkaAdminClient
 
-from mastery.schemas import Deleted
-from mastery.streams import Consumer
+from mastery.schemas import Deleted, MasteryError
+from mastery.streams import Connection, Consumer
+from mastery.streams.local import LocalBroker
 from mastery.streams.topics import ensure_topics
 from support.commands import mastery
 from support.updates import event_of, raw_records, write_updates
 from support.waiting import wait_for
+from support.workers import kafka_options
 
 EVENTS = [event_of("s1", sequence) for sequence in range(1, 7)]
 
@@ -51,16 +54,44 @@ def test_an_aborted_transaction_longer_than_a_fetch_is_hidden(connection):
 def test_reading_starts_at_the_moment_the_consumer_is_made(connection, grouped):
     write_updates(connection, (EVENTS[:2], "commit"))
     assert read(connection, from_start=True) == EVENTS[:2]
-    with Consumer(connection, group=connection.prefix if grouped else None) as consumer:
+    options = {"group": connection.prefix, "from_start": False} if grouped else {}
+    with Consumer(connection, **options) as consumer:
         write_updates(connection, (EVENTS[2:], "commit"))
         assert list(islice(consumer, 4)) == EVENTS[2:]
 
 
 def test_a_group_gets_what_came_while_it_was_away(connection):
-    assert read(connection, group=connection.prefix) == []
+    assert read(connection, group=connection.prefix, from_start=False) == []
     write_updates(connection, (EVENTS, "commit"))
-    assert read(connection, group=connection.prefix) == EVENTS
+    assert read(connection, group=connection.prefix, from_start=False) == EVENTS
     assert read(connection, group=connection.prefix, from_start=True) == []
+
+
+def test_a_group_that_kafka_has_forgotten_misses_nothing(connection):
+    write_updates(connection, (EVENTS[:2], "commit"))
+    assert read(connection, group=connection.prefix) == EVENTS[:2]
+    write_updates(connection, (EVENTS[2:], "commit"))
+    with KafkaAdminClient(**connection.client_settings()) as admin:
+        admin.delete_groups([connection.prefix])
+    options = ["--consumer-group", connection.prefix, "--until-idle", 0]
+    lines = mastery("watch", *kafka_options(connection), *options).stdout.splitlines()
+    assert lines == [msgspec.json.encode(event).decode() for event in EVENTS]
+
+
+def test_a_damaged_batch_raises_each_time_that_it_is_reached(runtime, tmp_path):
+    with LocalBroker(tmp_path, runtime=runtime) as broker:
+        connection = Connection(broker.address)
+        ensure_topics(connection, partitions=1)
+        write_updates(connection, (EVENTS, "commit"), ([event_of("damaged")], "commit"))
+        [segment] = tmp_path.rglob(f"{connection.topics.updates}-0/*.log")
+        with segment.open("r+b") as file:
+            file.seek(file.read().index(b"damaged"))
+            file.write(b"D")
+        with Consumer(connection, from_start=True) as consumer:
+            assert list(islice(consumer, len(EVENTS))) == EVENTS
+            for _ in range(2):
+                with pytest.raises(MasteryError, match="CRC"):
+                    next(iter(consumer))
 
 
 def test_an_event_whose_handler_failed_comes_again_and_no_other(connection):
@@ -110,7 +141,7 @@ def test_two_members_of_a_group_share_the_events(connection):
 def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connection):
     event = event_of("Zoë\n")
     write_updates(connection, ([event, Deleted("py101", "Zoë\n", "loops")], "commit"))
-    kafka = ["--broker", connection.broker, "--prefix", connection.prefix]
+    kafka = kafka_options(connection)
     lines = mastery("watch", *kafka, "--from-start", "--until-idle", 0.3).stdout.splitlines()
     assert lines[0] == msgspec.json.encode(event).decode()
     assert [json.loads(line) for line in lines[1:]] == [

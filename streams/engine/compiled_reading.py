@@ -54,6 +54,8 @@ class _Fetched(Fetcher.PartitionRecords):  # type: ignore[misc]
                 self.next_fetch_offset = committed.next_fetch_offset
                 yield record
         except KafkaError as error:
+            # Or the next poll would ask this spent generator for ever.
+            self.drain()
             raise CorruptRecordError(str(error)) from error
         # Past the markers and aborted records at the end.
         self.next_fetch_offset = committed.next_fetch_offset
