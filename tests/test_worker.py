@@ -149,6 +149,19 @@ def test_lost_input_stops_the_worker_until_it_is_told_to_go_on(connection, start
     assert [event.responses for event in published(connection)] == [1]
 
 
+def test_lost_input_stays_skipped_when_nothing_follows_it(connection, start_worker):
+    ensure_topics(connection, partitions=1)
+    send(connection, [answer()])
+    with administer(connection) as admin:
+        admin.delete_records({TopicPartition(connection.topics.submissions, 0): 1})
+    worker = start_worker(connection, "--skip-lost-input")
+    wait_for(lambda: raw_records(connection, connection.topics.history), "the new offset")
+    worker.process.stop()
+    send(connection, [answer()])
+    drained(start_worker(connection))
+    assert [event.responses for event in published(connection)] == [1]
+
+
 @pytest.mark.parametrize(
     ("value", "problem"), [(b"\x02later", "format version 2"), (b"\x01\x92\x01", "damaged")]
 )

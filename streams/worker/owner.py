@@ -6,6 +6,7 @@ commit, and they read the changelog after fencing, so they start from all that w
 
 import asyncio
 import logging
+import math
 import time
 from contextlib import aclosing
 from typing import Any
@@ -167,6 +168,9 @@ class Owner:
                 offset = await starting_offset(deployment, self.partition, self._snapshot.progress)
                 self.ledger = await rebuild(deployment, self.partition, self._snapshot)
             self._place, self._offset = self._input, offset
+            if deployment.skip_lost_input:
+                # The next worker must find the new offset, even if no submission comes.
+                self._committed_at = -math.inf
             deployment.metrics.recovery_seconds.observe(time.monotonic() - started)
 
     async def _next_batch(self) -> Any:
