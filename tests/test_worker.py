@@ -7,7 +7,7 @@ from contextlib import closing
 
 import msgspec
 import pytest
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
 
 from mastery.models import Model
 from mastery.schemas import limits
@@ -137,6 +137,20 @@ def test_deleted_updates_are_published_again_and_deleted_models_are_noticed(
     delete(connection, connection.topics.models)
     publish(connection, Model(q_matrix={"q1": ("lists",)}))
     assert "topic that has been deleted" in start_worker(connection).failure()
+
+
+def test_a_new_owner_brings_the_groups_offset_up_to_date(connection, start_worker):
+    ensure_topics(connection, partitions=1)
+    send(connection, [answer(), answer()])
+    drained(worker := start_worker(connection))
+    worker.process.stop()
+    group, place = f"{connection.prefix}.workers", TopicPartition(connection.topics.submissions, 0)
+    with administer(connection) as admin:
+        admin.alter_group_offsets(group, {place: OffsetAndMetadata(0, "", -1)})
+        assert admin.list_group_offsets(group)[group][place].offset == 0
+        drained(start_worker(connection))
+        assert admin.list_group_offsets(group)[group][place].offset == 2
+    assert [event.responses for event in published(connection)] == [1, 2]
 
 
 def test_lost_input_stops_the_worker_until_it_is_told_to_go_on(connection, start_worker):

@@ -24,7 +24,7 @@ FAILURES = (KafkaError, TimeoutError, OSError)
 
 
 class Transactions:
-    """Commits a partition's output with its input offset. After a failure it must be closed."""
+    """Commits a partition's output. After a failure it must be closed."""
 
     def __init__(self, connection: Connection, group: str, partition: int) -> None:
         self._group = group
@@ -59,7 +59,7 @@ class Transactions:
     async def commit(
         self, records: Mapping[Destination, Sequence[Outgoing]], offset: int | None = None
     ) -> None:
-        """Write the records and the offset, all or none. Every destination gets a marker."""
+        """Write the records and the group's offset, all or none. Each destination gets a marker."""
         producer = self._producer
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await producer.begin_transaction()

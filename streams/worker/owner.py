@@ -27,6 +27,8 @@ from mastery.streams.worker.recovery import rebuild, starting_offset, unreadable
 _RETRY_SECONDS = 3
 # An idle partition commits this often, so that Kafka goes on closing and compacting segments.
 _KEEP_ALIVE_SECONDS = 3600
+# The group's offset only shows lag, and costs a transaction two more requests and a marker.
+_GROUP_OFFSET_SECONDS = 0.5
 _FORWARDS_IN_A_TRANSACTION = 20_000
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,7 @@ class Owner:
         self._offset = 0
         self._snapshot = Snapshot()
         self._committed_at = time.monotonic()
+        self._group_told_at, self._group_is_behind = -math.inf, False
         self._committing_recomputed = False
         self._taken: asyncio.Future[Any] | None = None
 
@@ -94,8 +97,7 @@ class Owner:
             self.lag = max(batch.available - batch.start, 0) if self.ledger else self.lag
             if batch.end > batch.start or batch.available <= batch.end:
                 self.progressed_at = time.monotonic()
-        overdue = self.ledger and time.monotonic() - self._committed_at > _KEEP_ALIVE_SECONDS
-        if batch.end == batch.start and not overdue and not self.is_recomputing():
+        if batch.end == batch.start and not self._owes_a_commit() and not self.is_recomputing():
             return False
         self.idle.clear()
         return True
@@ -130,7 +132,11 @@ class Owner:
     async def _commit(self, transactions: Transactions, output: Output) -> None:
         if output.missed:
             await self._forward_missed(transactions, output)
-        await transactions.commit(output.records, output.offset)
+        telling = self._may_tell_group()
+        await transactions.commit(output.records, output.offset if telling else None)
+        if telling:
+            self._group_told_at = time.monotonic()
+        self._group_is_behind = not telling
         self._committed_at, self._committing_recomputed = time.monotonic(), False
         self._deployment.metrics.committed(output)
 
@@ -168,9 +174,8 @@ class Owner:
                 offset = await starting_offset(deployment, self.partition, self._snapshot.progress)
                 self.ledger = await rebuild(deployment, self.partition, self._snapshot)
             self._place, self._offset = self._input, offset
-            if deployment.skip_lost_input:
-                # The next worker must find the new offset, even if no submission comes.
-                self._committed_at = -math.inf
+            # The last owner may have left the group behind, or lost input may have been skipped.
+            self._group_is_behind = offset > 0
             deployment.metrics.recovery_seconds.observe(time.monotonic() - started)
 
     async def _next_batch(self) -> Any:
@@ -180,6 +185,13 @@ class Owner:
             return await self._taken
         finally:
             self._taken = None
+
+    def _owes_a_commit(self) -> bool:
+        overdue = time.monotonic() - self._committed_at > _KEEP_ALIVE_SECONDS
+        return bool(self.ledger) and (overdue or (self._group_is_behind and self._may_tell_group()))
+
+    def _may_tell_group(self) -> bool:
+        return time.monotonic() - self._group_told_at > _GROUP_OFFSET_SECONDS
 
     def _is_waiting(self) -> bool:
         return self._taken is not None and not self._taken.done()
