@@ -7,6 +7,7 @@ import sys
 from cyclopts import App, Parameter
 from cyclopts.config import Env
 
+from mastery.cli.termination import repeat_lost_interrupt
 from mastery.schemas.errors import MasteryError
 
 _INTERRUPTED = 130
@@ -78,6 +79,7 @@ def build_app() -> App:
 
 def main() -> None:
     """Run the command line. What a user can mend is reported in one line."""
+    sys.unraisablehook = repeat_lost_interrupt
     gc.set_threshold(*gc.get_threshold()[:2], _PARTIAL_COLLECTIONS_TO_A_FULL_ONE)
     try:
         build_app()()

@@ -2,7 +2,6 @@
 
 import gc
 import re
-import signal
 import sys
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ from cyclopts import Parameter, validators
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
 from mastery.cli.output import Json, print_json, results, say
 from mastery.cli.printable import printable
+from mastery.cli.termination import exit_on_termination
 from mastery.schemas import InputError
 
 if TYPE_CHECKING:
@@ -49,8 +49,7 @@ def retrain(
         Say what would be done, and write nothing to Kafka.
     """
     interval = None if every is None else seconds_in(every)
-    # In a container this is process 1, which ignores a signal that it has no handler for.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_termination()
 
     from mastery.cli.retrain_run import Job, explained
 

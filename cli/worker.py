@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from mastery.cli.connection_options import LOCAL_KAFKA, ConnectionOptions
+from mastery.cli.termination import exit_on_termination
 from mastery.schemas import MasteryError
 
 
@@ -41,6 +42,9 @@ def worker(
     skip_lost_input
         Go on even though Kafka has deleted submissions that no worker read.
     """
+    # Until the worker is about to join its group, and takes the signal over.
+    exit_on_termination()
+
     from mastery.streams.api.listening import Listening
     from mastery.streams.api.tokens import Tokens
     from mastery.streams.topics import ensure_topics

@@ -131,4 +131,5 @@ def test_a_schedule_runs_again_and_ends_when_told(connection):
         finally:
             job.terminate()
         assert b"Traceback" not in job.communicate()[1]
+    assert job.returncode == 143
     assert runs == [{"dry_run": False, "succeeded": True, "courses": []}] * 2
