@@ -16,7 +16,7 @@ _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 
 def watch(
     *,
-    from_start: bool = False,
+    from_start: Annotated[bool | None, Parameter(negative="--no-from-start")] = None,
     until_idle: float | None = None,
     consumer_group: str | None = None,
     json: Annotated[bool, Parameter(show=False)] = True,
@@ -27,11 +27,11 @@ def watch(
     Parameters
     ----------
     from_start
-        Begin with the oldest event, not with the next to come.
+        Begin with the oldest event, not with the next to come. The default for a new group.
     until_idle
         Exit once caught up, when no event has come for this many seconds.
     consumer_group
-        Read in this group, and go on from where it stopped. A new one begins with the oldest event.
+        Read in this group, and go on from where it stopped.
     json
         Taken as by the other commands; the events are JSON anyway.
     """
@@ -41,7 +41,7 @@ def watch(
     with Consumer(
         kafka.connection(),
         group=consumer_group,
-        from_start=from_start or None,
+        from_start=from_start,
         until_idle=until_idle,
     ) as consumer:
         for lines in consumer.json_lines():

@@ -31,7 +31,7 @@ with closing(sqlite3.connect(options.database)) as database:
             database.execute("INSERT INTO consumer_group VALUES (?)", [f"sqlite-{uuid.uuid4()}"])
     [group] = database.execute("SELECT name FROM consumer_group").fetchone()
 
-    with Consumer(group=group, from_start=True, until_idle=options.until_idle) as consumer:
+    with Consumer(group=group, until_idle=options.until_idle) as consumer:
         # A batch counts as handled once the next is asked for, which is after this transaction.
         # A crash may repeat a batch, and that is harmless: the last value of a key is the truth.
         for updates in consumer.batches():

@@ -149,6 +149,14 @@ def test_watch_prints_each_value_as_written_and_a_tombstone_as_its_key(connectio
     ]
 
 
+@pytest.mark.parametrize(("flags", "printed"), [([], len(EVENTS)), (["--no-from-start"], 0)])
+def test_watch_starts_a_new_group_at_the_oldest_event_unless_told(connection, flags, printed):
+    write_updates(connection, (EVENTS, "commit"))
+    group = ["--consumer-group", connection.prefix, "--until-idle", 0]
+    done = mastery("watch", *kafka_options(connection), *group, *flags)
+    assert len(done.stdout.splitlines()) == printed
+
+
 def test_a_group_does_not_end_before_it_has_its_partitions(connection):
     write_updates(connection, (EVENTS, "commit"))
     with Consumer(connection, group=connection.prefix, from_start=True, until_idle=0) as consumer:
