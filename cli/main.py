@@ -68,6 +68,7 @@ def build_app() -> App:
         config=Env("MASTERY_", command=False),
         default_parameter=Parameter(negative=()),
         version=_version,
+        suppress_keyboard_interrupt=False,
     )
     for name, summary in _GROUPS.items():
         app.command(App(name=name, help=summary))
@@ -84,7 +85,8 @@ def main() -> None:
     try:
         build_app()()
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        # All is put away by now, and a normal exit would wait for the threads that are fitting.
+        os._exit(_INTERRUPTED)
     except BrokenPipeError:
         # Otherwise Python complains again as it flushes standard output on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -82,6 +82,8 @@ async def reading(connection: Connection) -> AsyncIterator[RangeReader]:
     records = AIOKafkaConsumer(**settings, isolation_level="read_committed", fetch_max_wait_ms=20)
     with _unreachable(connection):
         async with records, AIOKafkaConsumer(**settings) as ends:
+            # A consumer that is stopped before its own tasks have begun raises CancelledError.
+            await asyncio.sleep(0)
             yield RangeReader(records, ends)
 
 

@@ -1,48 +1,57 @@
 """A command that is told to end does so, whatever it is doing at that moment."""
 
+import asyncio
 import socket
 import subprocess
 import sys
 
 import pytest
 
+from mastery.schemas import InputError
 from mastery.streams.local.ports import LOOPBACK
+from mastery.streams.range_reader import reading
 from support.commands import MASTERY
 from support.workers import kafka_options
 
-# The signal is handled inside a finalizer, as when it arrives during a garbage collection.
-SIGNALLED_IN_A_FINALIZER = """
-import signal, sys
+# Each of these moments comes as the command is about to connect.
+SIGNALLED = """
+import signal, sys, threading
 from mastery.cli.connection_options import ConnectionOptions
 from mastery.cli.main import main
 
+def garbage_collection():
+    class Garbage:
+        def __del__(self):
+            signal.raise_signal(ending)
+    Garbage()
+
+def long_fit():
+    from mastery.batch.threads import in_threads
+    def fit(_):
+        signal.pthread_kill(threading.main_thread().ident, ending)
+        threading.Event().wait()
+    in_threads(fit, [1])
+
 # A test run in the background starts with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-ending, connection = signal.Signals[sys.argv.pop(1)], ConnectionOptions.connection
-
-class Garbage:
-    def __del__(self):
-        signal.raise_signal(ending)
-
-def signalled(options):
-    Garbage()
-    return connection(options)
-
-ConnectionOptions.connection = signalled
+ending, moment = signal.Signals[sys.argv.pop(1)], globals()[sys.argv.pop(1)]
+connection = ConnectionOptions.connection
+ConnectionOptions.connection = lambda options: moment() or connection(options)
 main()
 """
 
 
 @pytest.mark.parametrize(
-    ("command", "ending", "status"),
+    ("command", "ending", "moment", "status"),
     [
-        ("retrain --every 7d", "SIGTERM", 143),
-        ("retrain --every 7d", "SIGINT", 130),
-        ("watch", "SIGTERM", 130),
+        ("retrain --every 7d", "SIGTERM", "garbage_collection", 143),
+        ("retrain --every 7d", "SIGINT", "garbage_collection", 130),
+        ("watch", "SIGTERM", "garbage_collection", 130),
+        ("retrain", "SIGINT", "long_fit", 130),
     ],
 )
-def test_a_signal_during_a_garbage_collection_is_not_lost(connection, command, ending, status):
-    program = [sys.executable, "-c", SIGNALLED_IN_A_FINALIZER, ending]
+def test_a_signal_ends_a_command_at_an_awkward_moment(connection, command, ending, moment, status):
+    program = [sys.executable, "-c", SIGNALLED, ending, moment]
     done = subprocess.run(
         [*program, *command.split(), *kafka_options(connection)],
         capture_output=True,
@@ -52,6 +61,15 @@ def test_a_signal_during_a_garbage_collection_is_not_lost(connection, command, e
     )
     assert "Traceback" not in done.stderr
     assert done.returncode == status
+
+
+def test_a_reader_that_has_just_connected_lets_an_error_through(connection):
+    async def interrupted():
+        async with reading(connection):
+            raise InputError("the cause")
+
+    with pytest.raises(InputError, match="the cause"):
+        asyncio.run(interrupted())
 
 
 @pytest.mark.parametrize("command", ["worker", "retrain"])
