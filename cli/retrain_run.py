@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -58,7 +58,8 @@ class Job:
 
     def _courses(self, models: ModelLog) -> dict[str, StoredCourse | None]:
         self.progress("Reading the histories")
-        found = gather(stored_log(self.connection, course=self.course, unprocessed=False))
+        with closing(stored_log(self.connection, course=self.course, unprocessed=False)) as log:
+            found = gather(log)
         if self.course is None:
             # Or a course that has been erased would keep its last decision for good.
             return dict.fromkeys(sorted(models.retraining.courses)) | found

@@ -1,6 +1,6 @@
 """A deployment's histories and erasures as a plain log, which restores it when it is sent."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -29,11 +29,12 @@ _ROWS_IN_A_PART = 100_000
 
 def stored_log(
     connection: Connection, *, course: str | None = None, unprocessed: bool = True
-) -> Iterator[pd.DataFrame]:
+) -> Generator[pd.DataFrame, None, None]:
     """Yield the log in parts: each student's accepted inputs, in the order that they arrived.
 
     With `unprocessed`, it is as if a worker had first read all of its input, so that a deployment
-    whose workers cannot start still moves whole.
+    whose workers cannot start still moves whole. Close it if it is left part-read: at exit, it
+    would wait for ever on its reader's thread.
     """
     history = connection.topics.history
     partitions = partitions_of(connection, history)

@@ -137,6 +137,16 @@ def test_a_backup_keeps_an_unprocessed_void_whatever_its_time(connection):
     assert [void for part in stored_log(connection) for void in part["void"]] == [True]
 
 
+def test_a_backup_on_standard_output_is_the_log_alone(connection, tmp_path):
+    send(connection, [{"student": "s1", "question": "q1", "correct": True}])
+    kafka = kafka_options(connection)
+    mastery("export", "--out", tmp_path / "log.csv", *kafka)
+    piped = mastery("export", "--out", "-", "--models", tmp_path / "models", *kafka)
+    assert piped.stdout == (tmp_path / "log.csv").read_text()
+    assert "s1,q1" in piped.stdout
+    assert "--models" in mastery("export", "--out", "-", *kafka, check=False).stderr
+
+
 def test_a_changed_partition_count_is_refused_and_a_backup_moves_everything(
     connection, start_worker, tmp_path
 ):
