@@ -7,10 +7,9 @@ import sys
 from cyclopts import App, Parameter
 from cyclopts.config import Env
 
-from mastery.cli.termination import repeat_lost_interrupt
+from mastery.cli.termination import exiting_on_interrupt
 from mastery.schemas.errors import MasteryError
 
-_INTERRUPTED = 130
 _PIPE_CLOSED = 141
 # pandas and numba make 100,000 objects as they load, and each full collection walks them all.
 _PARTIAL_COLLECTIONS_TO_A_FULL_ONE = 100
@@ -80,13 +79,10 @@ def build_app() -> App:
 
 def main() -> None:
     """Run the command line. What a user can mend is reported in one line."""
-    sys.unraisablehook = repeat_lost_interrupt
     gc.set_threshold(*gc.get_threshold()[:2], _PARTIAL_COLLECTIONS_TO_A_FULL_ONE)
     try:
-        build_app()()
-    except KeyboardInterrupt:
-        # All is put away by now, and a normal exit would wait for the threads that are fitting.
-        os._exit(_INTERRUPTED)
+        with exiting_on_interrupt():
+            build_app()()
     except BrokenPipeError:
         # Otherwise Python complains again as it flushes standard output on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -27,7 +27,8 @@ def watch(
     Parameters
     ----------
     from_start
-        Begin with the oldest event, not with the next to come. The default for a new group.
+        Begin with the oldest event, or with the next to come. Default: the oldest in a new group,
+        otherwise the next.
     until_idle
         Exit once caught up, when no event has come for this many seconds.
     consumer_group

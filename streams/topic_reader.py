@@ -16,6 +16,8 @@ from mastery.streams.engine.compiled_reading import Record
 
 _POLL_MS = 100
 _ANSWER_MS = 30_000
+# Less than the time that a container is given to stop in.
+_LEAVING_MS = 5000
 _BATCH_RECORDS = 5000
 
 _log = logging.getLogger(__name__)
@@ -117,7 +119,7 @@ class TopicReader:
                 _log.warning("group %s rebalanced before a commit; events may repeat", self._group)
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=_ANSWER_MS)
+        self._consumer.close(autocommit=False, timeout_ms=_LEAVING_MS)
 
     def __enter__(self) -> Self:
         return self

@@ -118,16 +118,19 @@ def test_two_members_of_a_group_share_the_events(connection):
     events = [event_of(f"s{number}") for number in range(40)]
     received = [[], []]
 
+    def all_is_shared():
+        return all(received) and set(received[0] + received[1]) == set(events)
+
     def member(mine):
         with Consumer(connection, group=connection.prefix, from_start=True) as consumer:
             for batch in consumer.batches():
                 mine += batch
-                if all(received):
+                if all_is_shared():
                     return
 
     def both_are_served():
         write_updates(connection, (events, "commit"))
-        return all(received)
+        return all_is_shared()
 
     members = [Thread(target=member, args=[mine], daemon=True) for mine in received]
     for thread in members:
