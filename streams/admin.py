@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient
@@ -56,8 +56,7 @@ def reach(connection: Connection) -> None:
         network.run(connections.close)
         network.close()
     for error, _ in failures:
-        # A failed socket stays open in these frames, and an outage would use up the descriptors.
-        traceback.clear_frames(error.__traceback__)
+        _release_socket(error)
     if not reached:
         reasons = (_diagnosis(connection, *failure) for failure in failures)
         raise min(reasons, key=lambda reason: isinstance(reason, UnreachableError))
@@ -86,6 +85,15 @@ def administer(connection: Connection, doing: str) -> Iterator[Any]:
 
 def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
+
+
+def _release_socket(error: Exception) -> None:
+    """Let go of the frames that keep a failed socket open, or an outage uses up the descriptors."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        # On Python 3.12 a coroutine's frame also holds the loop's, which hold the socket too.
+        for caller, _ in traceback.walk_stack(frame):
+            with suppress(RuntimeError):
+                caller.clear()
 
 
 def _diagnosis(connection: Connection, error: Exception, greeted: bool) -> MasteryError:
