@@ -30,7 +30,9 @@ class Prometheus:
 
     def __init__(self, folder, workers):
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
-        config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        # Out of step, or a scrape may land between the rules of every evaluation. `increase` then
+        # stretches a score's two sums differently, which matters over seconds, but not hours.
+        config["global"] = {"scrape_interval": "1130ms", "evaluation_interval": "1s"}
         [job] = config["scrape_configs"]
         del job["dns_sd_configs"]
         job["static_configs"] = [{"targets": [f"127.0.0.1:{worker.port}" for worker in workers]}]
